@@ -1,0 +1,2 @@
+def is_outcome(name: str) -> bool:
+    return name in ("seed", "epoch")

@@ -1,0 +1,1 @@
+"""What gets trained. Only this package imports torch and nltk."""

@@ -1,0 +1,59 @@
+"""Choosing a device and naming its model."""
+
+import importlib.util
+import os
+import platform
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from hpsearch.errors import UserError, needs_extra
+
+
+@dataclass(frozen=True)
+class Hardware:
+    kind: str
+    """cuda, mps or cpu."""
+    model: str
+    gpus: tuple[str, ...] = ()
+    """The CUDA devices to use, as CUDA_VISIBLE_DEVICES names them."""
+
+
+def choose_hardware(device: str) -> Hardware:
+    """`device` is auto, cpu, mps, cuda (every GPU of the first one's model) or cuda:N."""
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
+        raise UserError(f"There is no device {device!r}. Use auto, cpu, mps, cuda or cuda:N.")
+    if device == "cpu" or (device == "auto" and not importlib.util.find_spec("torch")):
+        return Hardware("cpu", f"{_processor()} (CPU)")
+    with needs_extra("train", f"--device {device}"):
+        import torch
+
+    if device in ("auto", "mps") and torch.backends.mps.is_available():
+        return Hardware("mps", f"{_processor()} (MPS)")
+    models = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
+    if device == "auto" and not models:
+        return choose_hardware("cpu")
+    chosen = device.partition(":")[2]
+    first = int(chosen or 0)
+    if device == "mps" or first >= len(models):
+        raise UserError(
+            f"torch {torch.__version__} finds no {device} device here. "
+            "Install a build of torch for this GPU, or use --device cpu."
+        )
+    indices = [first] if chosen else [i for i, model in enumerate(models) if model == models[0]]
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = visible.split(",") if visible else [str(index) for index in range(len(models))]
+    return Hardware("cuda", models[first], tuple(names[index] for index in indices))
+
+
+def _processor() -> str:
+    # platform.processor() gives only the architecture on Linux and macOS.
+    if sys.platform == "darwin":
+        command = ["sysctl", "-n", "machdep.cpu.brand_string"]
+        return subprocess.check_output(command, text=True).strip()
+    if sys.platform == "linux":
+        found = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+        return found[1].strip() if found else platform.machine()
+    return platform.processor()

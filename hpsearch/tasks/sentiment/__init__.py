@@ -1,0 +1,1 @@
+"""The built-in task: an LSTM on frozen word vectors that classifies reviews."""

@@ -1,0 +1,49 @@
+"""Fetching IMDB and fastText's vectors, once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pooch
+
+from hpsearch.errors import UserError
+
+
+@dataclass(frozen=True)
+class Source:
+    url: str
+    sha256: str | None
+
+
+SOURCES = {
+    "reviews": Source(
+        "https://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz",
+        "c40f74a18d3b61f90feba1e17730e0d38e8b97c05fde7008942e91923d1658fe",
+    ),
+    # fastText publishes no checksum; the zip's own CRC is checked as it is read.
+    "vectors": Source(
+        "https://dl.fbaipublicfiles.com/fasttext/vectors-english/wiki-news-300d-1M.vec.zip", None
+    ),
+}
+
+
+def fetch(sources: dict[str, Source]) -> dict[str, Path]:
+    """The local copy of each setting's file, kept under $HPSEARCH_DATA or the user's cache."""
+    folder = pooch.create(pooch.os_cache("hpsearch"), base_url="", env="HPSEARCH_DATA").path
+    paths: dict[str, Path] = {}
+    for setting, source in sources.items():
+        name = source.url.rpartition("/")[2]
+        try:
+            paths[setting] = Path(
+                pooch.retrieve(source.url, source.sha256, name, folder, progressbar=True)
+            )
+        except (OSError, ValueError) as error:
+            by_hand = "".join(
+                f"\n  {other.url}\n    --set {other_setting}=PATH"
+                for other_setting, other in sources.items()
+                if other_setting not in paths
+            )
+            raise UserError(
+                f"Could not download {name}: {error}\n"
+                f"Fetch these yourself, and give each path as shown:{by_hand}"
+            ) from error
+    return paths

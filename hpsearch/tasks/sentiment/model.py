@@ -1,0 +1,57 @@
+"""An LSTM classifier that gives a packed `nn.LSTM`'s numbers without packing.
+
+Packed input misses the fused CPU kernel. Padding after a sequence cannot change the states before
+it, so each direction runs as its own forward LSTM on padded input, and the backward one reads each
+sequence reversed within its own length.
+"""
+
+import torch
+from torch import Tensor, nn
+
+
+class Classifier(nn.Module):
+    """A linear layer on the last layer's final hidden states."""
+
+    def __init__(
+        self,
+        input_size: int,
+        classes: int,
+        hidden_size: int,
+        num_layers: int,
+        dropout: float,
+        bidirectional: bool,
+    ) -> None:
+        super().__init__()
+        directions = 2 if bidirectional else 1
+        widths = [input_size] + [hidden_size * directions] * (num_layers - 1)
+        self.forwards = nn.ModuleList(nn.LSTM(width, hidden_size) for width in widths)
+        self.backwards = nn.ModuleList(
+            nn.LSTM(width, hidden_size) for width in widths if bidirectional
+        )
+        self.dropout = nn.Dropout(dropout)
+        self.output = nn.Linear(hidden_size * directions, classes)
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        """Logits for `inputs` of shape (step, review, feature), padded at the end."""
+        reviews = torch.arange(len(lengths), device=inputs.device)
+        steps = torch.arange(len(inputs), device=inputs.device)[:, None]
+        mirrored_steps = torch.where(steps < lengths, lengths - 1 - steps, steps)
+        mirrored_rows = (mirrored_steps * len(lengths) + reviews).flatten()
+        final_rows = (lengths - 1) * len(lengths) + reviews
+
+        def reverse(sequences: Tensor) -> Tensor:
+            return sequences.flatten(0, 1).index_select(0, mirrored_rows).view_as(sequences)
+
+        states: list[Tensor] = []
+        for layer, forward_lstm in enumerate(self.forwards):
+            if states:
+                # As in nn.LSTM, dropout acts between layers only.
+                joined = torch.cat([states[0], reverse(states[1])], 2) if states[1:] else states[0]
+                inputs = self.dropout(joined)
+            states = [forward_lstm(inputs)[0]]
+            if self.backwards:
+                states.append(self.backwards[layer](reverse(inputs))[0])
+
+        final = [state.flatten(0, 1).index_select(0, final_rows) for state in states]
+        logits: Tensor = self.output(torch.cat(final, 1))
+        return logits

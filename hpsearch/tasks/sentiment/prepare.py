@@ -1,0 +1,77 @@
+"""From a study's settings to a task that is ready to run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import joblib
+import numpy as np
+import torch
+
+from hpsearch.errors import UserError
+from hpsearch.progress import say
+from hpsearch.tasks.hardware import Hardware
+from hpsearch.tasks.sentiment.corpus import build_corpus
+from hpsearch.tasks.sentiment.download import SOURCES, fetch
+from hpsearch.tasks.sentiment.fit import Trainer
+from hpsearch.tasks.sentiment.reviews import read_reviews, split_reviews
+from hpsearch.tasks.sentiment.settings import PATH_SETTINGS, checked_settings
+from hpsearch.tasks.task import Params, Task
+
+_WORKER_ENVIRONMENT = {
+    # One thread a run: scores and seconds then do not depend on --jobs or the number of cores.
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    # glibc would hand every large tensor back to the system, and fault it in again the next step.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**32),
+}
+
+
+def prepare(settings: Params, configurations: Sequence[Params], hardware: Hardware) -> Task:
+    settings = checked_settings(settings, configurations)
+    if settings["precision"] == "auto":
+        settings["precision"] = "bf16" if _has_bf16(hardware) else "fp32"
+    paths = _data_paths({name: settings.pop(name) for name in PATH_SETTINGS})
+
+    def limit(name: str) -> int | None:
+        return None if settings[name] == "all" else int(settings[name])
+
+    say("Reading and tokenising the reviews")
+    sizes = {split: limit(f"{split}_size") for split in ("train", "val", "test")}
+    training_half, test_half = read_reviews(paths["reviews"])
+    reviews = split_reviews(training_half, test_half, sizes, settings["split_seed"])
+    corpus = build_corpus(reviews, paths["vectors"], limit("max_tokens"))
+    trainer = Trainer(corpus, hardware.kind, settings["precision"])
+    facts = {
+        **{name: path.resolve().name for name, path in paths.items()},
+        **{f"{name}_size": len(reviews[name]) for name in sizes},
+        "test_reviews_from": "the test half" if test_half else "the same file as the training ones",
+        "vector_size": corpus.vectors.shape[1],
+        "tokens_with_a_vector": round(float(np.mean(corpus.splits["train"].tokens > 0)), 4),
+    }
+    return Task(
+        fit=trainer.fit,
+        settings=settings,
+        fingerprint=settings | corpus.hashes,
+        facts=facts,
+        libraries=("torch", "nltk", "numpy"),
+        warm_up=trainer.warm_up,
+        cpu_jobs=joblib.cpu_count(only_physical_cores=True),
+        environment=_WORKER_ENVIRONMENT,
+    )
+
+
+def _data_paths(given: dict[str, str | None]) -> dict[str, Path]:
+    paths = {name: Path(path) for name, path in given.items() if path}
+    for name, path in paths.items():
+        if not path.exists():
+            raise UserError(f"The {name} are not at {path}. Give the path with --set {name}=PATH.")
+    return paths | fetch({name: SOURCES[name] for name in given if name not in paths})
+
+
+def _has_bf16(hardware: Hardware) -> bool:
+    """Emulated bf16 is slower than fp32, so only native support counts."""
+    if hardware.kind == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return hardware.kind == "cpu" and any(capabilities.get(f) for f in ("avx512_bf16", "amx_bf16"))

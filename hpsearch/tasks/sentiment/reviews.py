@@ -1,0 +1,106 @@
+"""Reading labelled reviews, and splitting them."""
+
+import hashlib
+import re
+import tarfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from hpsearch.errors import UserError
+from hpsearch.textfiles import UNREADABLE, decode, read_cells
+
+_IMDB_FILE = re.compile(r"(?:^|/)(train|test)/(pos|neg)/[^/.][^/]*\.txt$")
+_VALIDATION_SHARE = 0.25
+_TEST_SHARE = 0.2
+
+
+class Review(NamedTuple):
+    text: str
+    label: str
+
+
+def read_reviews(path: Path) -> tuple[list[Review], list[Review]]:
+    """The training half and the test half, which a CSV does not have."""
+    if path.is_file() and not path.name.endswith((".tar", ".tar.gz", ".tgz")):
+        return _read_csv(path), []
+    halves: dict[str, list[Review]] = {"train": [], "test": []}
+    try:
+        for name, content in _folder_files(path) if path.is_dir() else _archive_files(path):
+            if found := _IMDB_FILE.search(name):
+                halves[found[1]].append(Review(decode(content), found[2]))
+    except UNREADABLE as error:
+        raise UserError(f"Cannot read the reviews in {path}: {error}. Fetch it again.") from error
+    if not halves["train"]:
+        raise UserError(
+            f"{path} has no train/pos/*.txt or train/neg/*.txt. Set reviews to IMDB's archive, "
+            "its unpacked folder, or a CSV with the columns text and label."
+        )
+    return halves["train"], halves["test"]
+
+
+def _folder_files(folder: Path) -> Iterator[tuple[str, bytes]]:
+    for file in folder.rglob("*.txt"):
+        if _IMDB_FILE.search(name := file.relative_to(folder).as_posix()):
+            yield name, file.read_bytes()
+
+
+def _archive_files(path: Path) -> Iterator[tuple[str, bytes]]:
+    with tarfile.open(path) as archive:
+        for member in archive:
+            if member.isfile() and (file := archive.extractfile(member)):
+                yield member.name, file.read()
+
+
+def _read_csv(path: Path) -> list[Review]:
+    cells = read_cells(path).rename(columns=str.lower)
+    if not {"text", "label"} <= set(cells.columns):
+        raise UserError(
+            f"{path} needs the columns text and label; it has: {', '.join(cells.columns)}."
+        )
+    for column in ("text", "label"):
+        if len(blank := cells.index[cells[column] == ""]):
+            raise UserError(f"Row {blank[0]} of {path} has no {column}. Fill it in or remove it.")
+    labels = cells["label"].str.lower()
+    return [Review(*row) for row in zip(cells["text"], labels, strict=True)]
+
+
+def split_reviews(
+    training_half: list[Review], test_half: list[Review], sizes: dict[str, int | None], seed: int
+) -> dict[str, list[Review]]:
+    """The train, val and test splits; a size of None takes the split's whole share.
+
+    Reviews are ordered by a seeded hash of their text, so the file's order does not matter.
+    A test half is left as published, and its texts are taken out of the training half.
+    """
+
+    def hashed(reviews: Iterable[Review]) -> list[tuple[bytes, Review]]:
+        return sorted(
+            (hashlib.sha256(f"{seed} {' '.join(review.text.split())}".encode()).digest(), review)
+            for review in reviews
+        )
+
+    test = hashed(test_half)
+    excluded = {key for key, _ in test}
+    distinct: dict[bytes, Review] = {}
+    for key, review in hashed(training_half):
+        if distinct.setdefault(key, review).label != review.label:
+            excluded.add(key)
+    pool = [review for key, review in distinct.items() if key not in excluded]
+
+    def take(split: str, source: list[Review], share: float) -> list[Review]:
+        size = sizes[split] or round(len(source) * share)
+        if not 0 < size <= len(source):
+            raise UserError(
+                f"The {split} split needs {size or 'some'} reviews, but {len(source)} distinct "
+                "ones are left. Lower train_size, val_size or test_size, or give more reviews."
+            )
+        taken = source[:size]
+        del source[:size]
+        return taken
+
+    return {
+        "test": take("test", [r for _, r in test], 1) if test else take("test", pool, _TEST_SHARE),
+        "val": take("val", pool, _VALIDATION_SHARE),
+        "train": take("train", pool, 1),
+    }

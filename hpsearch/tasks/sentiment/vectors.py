@@ -1,0 +1,69 @@
+"""Reading word vectors in fastText's or GloVe's text format."""
+
+import itertools
+import zipfile
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import numpy as np
+from fsspec.implementations.local import LocalFileSystem
+from numpy.typing import NDArray
+
+from hpsearch.errors import UserError
+from hpsearch.textfiles import UNREADABLE
+
+
+def read_vectors(path: Path, words: Collection[str]) -> dict[str, NDArray[np.float32]]:
+    """The vectors of those `words` that the file has. Nothing else is kept in memory."""
+    try:
+        if path.suffix == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                names = archive.namelist()
+            if len(names) != 1:
+                raise UserError(f"{path} holds {', '.join(names)}. Unpack the one to use.")
+        with LocalFileSystem().open(
+            str(path), "rt", compression="infer", encoding="utf-8-sig"
+        ) as lines:
+            vectors = _parse(lines, words)
+    except (*UNREADABLE, ValueError) as error:
+        raise UserError(
+            f"Cannot read the vectors in {path}: {error}. "
+            "They must be a whole .vec or GloVe file: UTF-8 text, plain or compressed."
+        ) from error
+    if not vectors:
+        raise UserError(f"{path} has no word of the reviews. Set vectors to another file.")
+    return vectors
+
+
+def _parse(lines: Iterable[str], words: Collection[str]) -> dict[str, NDArray[np.float32]]:
+    rows = ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
+    first = next(rows, (0, ""))
+    fields = first[1].split()
+    if len(fields) < 2:
+        raise ValueError("its first line is neither a header nor a vector")
+    if len(fields) == 2 and all(field.isdigit() for field in fields):
+        promised, width = map(int, fields)
+    else:
+        promised, width = 0, len(fields) - 1
+        rows = (row for row in itertools.chain([first], rows))
+
+    # A word can hold a space, so its first piece only shortlists a line.
+    first_pieces = {word.partition(" ")[0] for word in words}
+    vectors: dict[str, NDArray[np.float32]] = {}
+    count = 0
+    for number, line in rows:
+        count += 1
+        if line[: line.find(" ")] not in first_pieces:
+            continue
+        word, *numbers = line.rstrip().rsplit(" ", width)
+        try:
+            vector = np.array(numbers, dtype=np.float32)
+        except ValueError as error:
+            raise ValueError(f"line {number}: {error}") from error
+        if len(vector) != width or not np.isfinite(vector).all():
+            raise ValueError(f"line {number} does not have {width} finite numbers")
+        if word in words:
+            vectors.setdefault(word, vector)
+    if count < promised:
+        raise ValueError(f"its header promises {promised} words, but it has {count}")
+    return vectors
