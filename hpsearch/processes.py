@@ -1,9 +1,14 @@
-"""What every worker process does first."""
+"""Worker processes, and the processor that they run on."""
 
 import os
+import platform
+import re
 import signal
+import subprocess
+import sys
 import threading
 import time
+from pathlib import Path
 
 
 def follow_coordinator(coordinator_pid: int) -> None:
@@ -19,3 +24,14 @@ def follow_coordinator(coordinator_pid: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def processor_name() -> str:
+    # platform.processor() gives only the architecture on Linux and macOS.
+    if sys.platform == "darwin":
+        command = ["sysctl", "-n", "machdep.cpu.brand_string"]
+        return subprocess.check_output(command, text=True).strip()
+    if sys.platform == "linux":
+        found = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+        return found[1].strip() if found else platform.machine()
+    return platform.processor()

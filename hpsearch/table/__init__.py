@@ -1,0 +1,1 @@
+"""Tables: the cache on disk, and readers for users' files."""

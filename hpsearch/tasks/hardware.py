@@ -2,14 +2,11 @@
 
 import importlib.util
 import os
-import platform
 import re
-import subprocess
-import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 from hpsearch.errors import UserError, needs_extra
+from hpsearch.processes import processor_name
 
 
 @dataclass(frozen=True)
@@ -26,12 +23,12 @@ def choose_hardware(device: str) -> Hardware:
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
         raise UserError(f"There is no device {device!r}. Use auto, cpu, mps, cuda or cuda:N.")
     if device == "cpu" or (device == "auto" and not importlib.util.find_spec("torch")):
-        return Hardware("cpu", f"{_processor()} (CPU)")
+        return Hardware("cpu", f"{processor_name()} (CPU)")
     with needs_extra("train", f"--device {device}"):
         import torch
 
     if device in ("auto", "mps") and torch.backends.mps.is_available():
-        return Hardware("mps", f"{_processor()} (MPS)")
+        return Hardware("mps", f"{processor_name()} (MPS)")
     models = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
     if device == "auto" and not models:
         return choose_hardware("cpu")
@@ -46,14 +43,3 @@ def choose_hardware(device: str) -> Hardware:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     names = visible.split(",") if visible else [str(index) for index in range(len(models))]
     return Hardware("cuda", models[first], tuple(names[index] for index in indices))
-
-
-def _processor() -> str:
-    # platform.processor() gives only the architecture on Linux and macOS.
-    if sys.platform == "darwin":
-        command = ["sysctl", "-n", "machdep.cpu.brand_string"]
-        return subprocess.check_output(command, text=True).strip()
-    if sys.platform == "linux":
-        found = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
-        return found[1].strip() if found else platform.machine()
-    return platform.processor()

@@ -16,6 +16,8 @@ class Task:
     """Handed to every run, with defaults filled in."""
     fingerprint: Params
     """All that makes two runs comparable, by name: settings, and hashes in place of files."""
+    code: str | None = None
+    """A hash of a user's own code."""
     facts: Params = field(default_factory=dict)
     """What a reader should know of the data. Recorded, never compared."""
     libraries: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Stage 1: study files, and running a task over a grid."""

@@ -33,16 +33,9 @@ def describe_environment(task: Task, device: str, jobs: int) -> Json:
     }
 
 
-def check_same_experiment(old: Json, new: Json, allow_changed_code: bool) -> None:
+def check_same_experiment(old: Json, new: Json) -> None:
     was, now = ({"task": m["study"]["task"]} | m["fingerprint"] for m in (old, new))
     changed = [name for name in was | now if was.get(name) != now.get(name)]
-    if allow_changed_code and "code" in changed:
-        changed.remove("code")
-    if changed == ["code"]:
-        raise UserError(
-            "The task's code has changed since this cache's runs were trained. Use another --out, "
-            "or --allow-changed-code if those runs still count."
-        )
     if changed:
         differences = "; ".join(
             f"{name} was {_brief(was.get(name))} and is now {_brief(now.get(name))}"
@@ -52,6 +45,19 @@ def check_same_experiment(old: Json, new: Json, allow_changed_code: bool) -> Non
             f"This cache was trained with other settings or data: {differences}. "
             "Go back to those, or use another --out."
         )
+
+
+def code_history(old: Json, task: Task, allow_changed_code: bool) -> Json:
+    """The manifest's entries for a user's code: its hash, and those of earlier versions."""
+    earlier = old.get("earlier_code", [])
+    if old and old.get("code") != task.code:
+        if not allow_changed_code:
+            raise UserError(
+                "The task's code has changed since this cache's runs were trained. Use another "
+                "--out, or --allow-changed-code if those runs still count."
+            )
+        earlier = [*earlier, old.get("code")]
+    return {"code": task.code, "earlier_code": earlier} if task.code or earlier else {}
 
 
 def check_same_device(runs: list[Json], device: str) -> None:

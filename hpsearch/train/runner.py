@@ -9,6 +9,7 @@ from hpsearch.progress import progress, say
 from hpsearch.table.cache import CacheWriter, Json, configurations, open_cache, run_key
 from hpsearch.tasks.hardware import Hardware, choose_hardware
 from hpsearch.tasks.task import Params, Task
+from hpsearch.tasks.user import prepare_user_task
 from hpsearch.train import manifest
 from hpsearch.train.study import Study
 from hpsearch.train.workers import run_all
@@ -30,14 +31,17 @@ def run_study(
     described = manifest.describe(study, task_name, task)
 
     with open_cache(out) as cache:
-        if cache.runs:
-            manifest.check_same_experiment(cache.manifest, described, allow_changed_code)
+        # Until a run has finished, there is nothing that new runs must be comparable with.
+        old = cache.manifest if cache.runs else {}
+        if old:
+            manifest.check_same_experiment(old, described)
+        described |= manifest.code_history(old, task, allow_changed_code)
         missing = _missing_runs(grid, study.seeds, cache.runs)
         if missing and not allow_other_device:
             manifest.check_same_device(cache.runs, hardware.model)
         default_jobs = task.cpu_jobs if hardware.kind == "cpu" else len(hardware.gpus) or 1
         jobs = min(jobs or default_jobs, len(missing))
-        environments = list(cache.manifest["environments"]) if cache.runs else []
+        environments = list(old.get("environments", []))
         environment = manifest.describe_environment(task, hardware.model, jobs)
         if missing and environment not in environments:
             environments.append(environment)
@@ -55,8 +59,6 @@ def _prepare(study: Study, grid: list[Params], hardware: Hardware) -> tuple[str,
         with needs_extra("train", "The sentiment task"):
             from hpsearch.tasks.sentiment.prepare import prepare
         return "sentiment", prepare(study.settings, grid, hardware)
-    from hpsearch.tasks.user import prepare_user_task
-
     return prepare_user_task(study.task, study.folder, study.settings)
 
 
@@ -72,6 +74,7 @@ def _missing_runs(grid: list[Params], seeds: int, runs: list[Json]) -> list[tupl
 def _train_missing(
     task: Task, missing: list[tuple[Params, int]], hardware: Hardware, jobs: int, cache: CacheWriter
 ) -> None:
+    # On a CPU no GPU is visible, so that a task cannot use one that the cache does not name.
     gpus = hardware.gpus or ("",)
     environments = [
         task.environment | {"CUDA_VISIBLE_DEVICES": gpus[slot % len(gpus)]} for slot in range(jobs)

@@ -9,10 +9,10 @@ from typing import Any
 
 from hpsearch.errors import UserError, unknown
 from hpsearch.table.cache import Grid
-from hpsearch.table.columns import is_outcome
+from hpsearch.table.names import RESERVED
 from hpsearch.tasks.sentiment.settings import PATH_SETTINGS
 from hpsearch.tasks.task import Fit, Params
-from hpsearch.textfiles import decode
+from hpsearch.textfiles import read_text
 
 _BUNDLED = Path(__file__).with_name("studies")
 _KEYS = ("task", "description", "seeds", "settings", "grid")
@@ -57,7 +57,7 @@ def read_study(source: str | Path) -> Study:
     if path is None:
         raise unknown("study file or bundled study", str(source), bundled)
     try:
-        content = tomllib.loads(decode(path.read_bytes()))
+        content = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not valid TOML: {error}.") from error
     for key in content:
@@ -78,23 +78,23 @@ def read_study(source: str | Path) -> Study:
 
 
 def checked_grid(grid: GridLike) -> Grid:
-    blocks = grid if isinstance(grid, list | tuple) else [grid]
+    blocks: Sequence[Any] = grid if isinstance(grid, list | tuple) else [grid]
     if not blocks or not all(isinstance(block, Mapping) and block for block in blocks):
         raise UserError("The grid must give each parameter's values, such as lr = [0.1, 0.01].")
     return [{name: _checked_values(name, block[name]) for name in block} for block in blocks]
 
 
 def _checked_values(name: str, values: Any) -> list[Any]:
-    if is_outcome(name):
-        raise UserError(f"{name} cannot name a parameter: in a table it is an outcome. Rename it.")
+    if name in RESERVED:
+        raise UserError(f"{name} cannot name a parameter: tables reserve it. Rename it.")
     listed = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
     if not listed or not (values := list(values)):
         raise UserError(f"The grid needs a list of values for {name}, such as {name} = [1, 2].")
-    values = [value.item() if hasattr(value, "item") else value for value in values]
+    plain = [value.item() if hasattr(value, "item") else value for value in values]
     try:
-        json.dumps(values, allow_nan=False)
+        json.dumps(plain, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise UserError(
             f"The values of {name} must be finite numbers, text, true, false or lists: {error}."
         ) from error
-    return values
+    return plain

@@ -1,19 +1,24 @@
 """Running a task in worker processes."""
 
+import functools
 import os
+import pickle
 import traceback
 from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any
 
+import cloudpickle
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from hpsearch.errors import UserError
 from hpsearch.processes import follow_coordinator
 from hpsearch.tasks.task import Params, Task
 from hpsearch.train.measure import measure
 
-_task: Task
+_DIED = "Its worker process died. If memory ran out, lower --jobs."
+_packed_task: bytes
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,12 @@ def run_all(
     Each worker is a pool of its own, because a pool fails all its work when one process dies.
     A worker is replaced after any error, which may have left its GPU context unusable.
     """
+    try:
+        packed = cloudpickle.dumps(task)
+    except (pickle.PicklingError, TypeError) as error:
+        raise UserError(
+            f"The task cannot be sent to a worker process: {error}. Create that object inside fit."
+        ) from error
     waiting = iter(runs)
     pools: dict[int, ProcessPoolExecutor] = {}
     running: dict[Future[Attempt], tuple[int, Params, int]] = {}
@@ -43,10 +54,8 @@ def run_all(
             return
         if slot not in pools:
             pools[slot] = ProcessPoolExecutor(
-                1, initializer=follow_coordinator, initargs=(os.getpid(),), env=environments[slot]
+                1, initializer=_start, initargs=(os.getpid(), packed), env=environments[slot]
             )
-            # A task, not an initializer's argument: loky only then sends it with cloudpickle.
-            pools[slot].submit(_receive, task)
         running[pools[slot].submit(_attempt, *run)] = (slot, *run)
 
     try:
@@ -57,8 +66,8 @@ def run_all(
                 slot, params, seed = running.pop(future)
                 try:
                     attempt = future.result()
-                except BrokenProcessPool as error:
-                    attempt = Attempt(params, seed, error=f"Its worker died. {error}")
+                except BrokenProcessPool:
+                    attempt = Attempt(params, seed, error=_DIED)
                 yield attempt
                 if attempt.error:
                     pools.pop(slot).shutdown(kill_workers=True)
@@ -68,13 +77,21 @@ def run_all(
             pool.shutdown(kill_workers=bool(running))
 
 
-def _receive(task: Task) -> None:
-    global _task
-    _task = task
+def _start(coordinator_pid: int, packed_task: bytes) -> None:
+    global _packed_task
+    follow_coordinator(coordinator_pid)
+    _packed_task = packed_task
+
+
+@functools.cache
+def _task() -> Task:
+    """Unpacked within the first attempt, so that an import that fails is reported as one."""
+    task: Task = pickle.loads(_packed_task)
+    return task
 
 
 def _attempt(params: Params, seed: int) -> Attempt:
     try:
-        return Attempt(params, seed, measure(_task, params, seed))
+        return Attempt(params, seed, measure(_task(), params, seed))
     except (Exception, SystemExit):
         return Attempt(params, seed, error=traceback.format_exc())

@@ -2,12 +2,14 @@
 
 import copy
 import math
+import warnings
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.func import functional_call
 from torch.nn.functional import cross_entropy, embedding
 
 from hpsearch.tasks.sentiment.batches import Rows, pieces, shuffled_batches, sorted_batches
@@ -23,7 +25,7 @@ class Trainer:
     def __init__(self, corpus: Corpus, device: str, precision: str) -> None:
         self._corpus = corpus
         self._device = device
-        self._bf16 = precision == "bf16"
+        self._dtype = torch.bfloat16 if precision == "bf16" else torch.float32
 
     def fit(self, params: Params, seed: int) -> Iterator[dict[str, float]]:
         """Yield each epoch's metrics, the test's, then the test of the best epoch's weights.
@@ -61,6 +63,8 @@ class Trainer:
         """Load kernels and claim memory with a throwaway model, so that no run pays for it."""
         # Saturated gates give denormal numbers, on which some CPUs are many times slower.
         torch.set_flush_denormal(True)
+        # cuDNN says this of the bf16 weights, which are new in each pass anyway.
+        warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
         model, optimizer = self._build(params)
         batches = sorted_batches(self._corpus.splits["train"].lengths, params["batch_size"])
         typical = batches[len(batches) // 2]
@@ -69,8 +73,7 @@ class Trainer:
 
     @cached_property
     def _vectors(self) -> Tensor:
-        dtype = torch.bfloat16 if self._bf16 else torch.float32
-        return torch.from_numpy(self._corpus.vectors).to(self._device, dtype)
+        return torch.from_numpy(self._corpus.vectors).to(self._device, self._dtype)
 
     def _build(self, params: Params) -> tuple[Classifier, torch.optim.Optimizer]:
         model = Classifier(
@@ -123,6 +126,8 @@ class Trainer:
                 torch.from_numpy(array).to(self._device, non_blocking=self._device == "cuda")
                 for array in (split.tokens[split.starts[rows] + steps], lengths, split.labels[rows])
             )
-            with torch.autocast(self._device, torch.bfloat16, enabled=self._bf16):
-                logits = model(embedding(tokens, self._vectors), sizes)
+            # The weights stay fp32 and are cast for each pass. Autocast would do that on a CPU,
+            # but on CUDA it gives an LSTM fp16, whose gradients underflow.
+            weights = {name: weight.to(self._dtype) for name, weight in model.named_parameters()}
+            logits = functional_call(model, weights, (embedding(tokens, self._vectors), sizes))
             yield logits.float(), labels

@@ -72,6 +72,8 @@ def _data_paths(given: dict[str, str | None]) -> dict[str, Path]:
 def _has_bf16(hardware: Hardware) -> bool:
     """Emulated bf16 is slower than fp32, so only native support counts."""
     if hardware.kind == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        # cuDNN's LSTM kernel takes bf16 from version 9.13.
+        fused = (torch.backends.cudnn.version() or 0) >= 91300  # type: ignore[no-untyped-call]
+        return fused and torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
     return hardware.kind == "cpu" and any(capabilities.get(f) for f in ("avx512_bf16", "amx_bf16"))

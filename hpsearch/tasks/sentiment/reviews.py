@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpsearch.errors import UserError
-from hpsearch.textfiles import UNREADABLE, decode, read_cells
+from hpsearch.textfiles import UNREADABLE, read_cells
 
 _IMDB_FILE = re.compile(r"(?:^|/)(train|test)/(pos|neg)/[^/.][^/]*\.txt$")
 _VALIDATION_SHARE = 0.25
@@ -28,8 +28,8 @@ def read_reviews(path: Path) -> tuple[list[Review], list[Review]]:
     try:
         for name, content in _folder_files(path) if path.is_dir() else _archive_files(path):
             if found := _IMDB_FILE.search(name):
-                halves[found[1]].append(Review(decode(content), found[2]))
-    except UNREADABLE as error:
+                halves[found[1]].append(Review(content.decode("utf-8-sig"), found[2]))
+    except (*UNREADABLE, UnicodeDecodeError) as error:
         raise UserError(f"Cannot read the reviews in {path}: {error}. Fetch it again.") from error
     if not halves["train"]:
         raise UserError(

@@ -1,29 +1,21 @@
 """Reading word vectors in fastText's or GloVe's text format."""
 
+import io
 import itertools
-import zipfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
-from fsspec.implementations.local import LocalFileSystem
 from numpy.typing import NDArray
 
 from hpsearch.errors import UserError
-from hpsearch.textfiles import UNREADABLE
+from hpsearch.textfiles import UNREADABLE, open_binary
 
 
 def read_vectors(path: Path, words: Collection[str]) -> dict[str, NDArray[np.float32]]:
     """The vectors of those `words` that the file has. Nothing else is kept in memory."""
     try:
-        if path.suffix == ".zip":
-            with zipfile.ZipFile(path) as archive:
-                names = archive.namelist()
-            if len(names) != 1:
-                raise UserError(f"{path} holds {', '.join(names)}. Unpack the one to use.")
-        with LocalFileSystem().open(
-            str(path), "rt", compression="infer", encoding="utf-8-sig"
-        ) as lines:
+        with io.TextIOWrapper(open_binary(path), encoding="utf-8-sig") as lines:
             vectors = _parse(lines, words)
     except (*UNREADABLE, ValueError) as error:
         raise UserError(

@@ -1,0 +1,1 @@
+"""Stage 2: replaying searchers against a table."""

@@ -1,0 +1,87 @@
+"""What a search can learn from a table. It holds no test score, so none can steer a search."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hpsearch.replay.rules import Rules
+from hpsearch.searchers.base import Outcome, Proposal
+from hpsearch.space import Indices, Point, Space
+from hpsearch.table.table import Table
+
+Floats = NDArray[np.float64]
+Step = tuple[float, float]
+"""The score and the seconds of one epoch, or of a whole run."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    space: Space
+    worst_score: float
+    native_failures: bool
+    first_runs: Indices
+    """Where each configuration's runs start, and where the last one's end."""
+    scores: Floats
+    seconds: Floats
+    first_epochs: Indices
+    """Where each run's epochs start, and where the last one's end."""
+    epoch_scores: Floats
+    epoch_seconds: Floats
+
+    @staticmethod
+    def of(table: Table, rules: Rules) -> "Answers":
+        runs, space = table.runs(rules.epoch), table.space
+        return Answers(
+            space if rules.encoding == "auto" else space.encoded(rules.encoding == "ordered"),
+            table.worst_score(rules.epoch),
+            rules.failures == "native",
+            np.searchsorted(runs["configuration"], np.arange(len(space.recorded) + 1)),
+            runs["score"].to_numpy(),
+            runs["train_seconds"].to_numpy(),
+            np.append(table.run_starts, len(table.epochs)),
+            table.epochs["score"].to_numpy(),
+            table.epochs["train_seconds"].to_numpy(),
+        )
+
+    @cached_property
+    def _rows(self) -> dict[Point, int]:
+        return {point: row for row, point in enumerate(self.space.points)}
+
+    def locate(self, proposal: Proposal) -> tuple[int, bool]:
+        """The configuration that answers a proposal, and whether it is only a neighbour."""
+        if (row := self._rows.get(tuple(proposal))) is None:
+            point = self.space.settle(proposal)
+            if (row := self._rows.get(point)) is None:
+                return self.space.nearest(point), True
+        return row, False
+
+    def run_of(self, configuration: int, seed: int) -> int:
+        """Search seeds take a configuration's runs in turn, as a user would fix one training seed."""
+        first, end = self.first_runs.item(configuration), self.first_runs.item(configuration + 1)
+        return first + seed % (end - first)
+
+    def steps(self, run: int, by_epoch: bool) -> list[Step]:
+        if not by_epoch:
+            return [(self.scores.item(run), self.seconds.item(run))]
+        rows = slice(self.first_epochs[run], self.first_epochs[run + 1])
+        scores, seconds = self.epoch_scores[rows].tolist(), self.epoch_seconds[rows].tolist()
+        return list(zip(scores, seconds, strict=True))
+
+    def finished(self, run: int) -> Outcome:
+        score, seconds = self.scores.item(run), self.seconds.item(run)
+        if not math.isnan(score):
+            return Outcome(score, self._loss(score), seconds, "complete")
+        worst = self.worst_score
+        return Outcome(
+            worst, self._loss(worst), seconds, "failed" if self.native_failures else "complete"
+        )
+
+    def pruned(self, steps: list[Step]) -> Outcome:
+        score = steps[-1][0]
+        return Outcome(score, self._loss(score), sum(seconds for _, seconds in steps), "pruned")
+
+    def _loss(self, score: float) -> float:
+        return -score if self.space.maximize else score

@@ -1,0 +1,134 @@
+"""One search: the loop that owns the clock, the budget and the repeat rule."""
+
+import heapq
+import math
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+from hpsearch.replay.answers import Answers, Step
+from hpsearch.replay.rules import Budget, Rules
+from hpsearch.searchers.base import Proposal
+from hpsearch.searchers.spec import Spec
+
+# Free repeats do not move the clock, so under a time budget they could go on for ever.
+MOST_FREE_REPEATS_IN_A_ROW = 100
+
+
+@dataclass(slots=True)
+class Trial:
+    proposal: Proposal
+    configuration: int
+    neighbour: bool
+    run: int
+    repeat: bool
+    steps: list[Step]
+    started: float
+    ended: float = 0
+    steps_done: int = 0
+    cost: float = 0
+    recorded: float = 0
+    score: float = math.nan
+    state: str = "running"
+
+
+class Search:
+    """An event simulation: a trial is a series of steps, which are epochs if it may be pruned."""
+
+    def __init__(
+        self, spec: Spec, seed: int, answers: Answers, rules: Rules, budget: Budget
+    ) -> None:
+        self._seed, self._answers, self._rules, self._budget = seed, answers, rules, budget
+        self._trials: list[Trial] = []
+        self._clock = 0.0
+        self._step_ends: list[tuple[float, int]] = []
+        self._paid: dict[int, list[float]] = {}
+        """For each configuration met, the time at which each of its paid steps ends."""
+        self._finished: set[int] = set()
+        self._free_repeats = 0
+        self.stopped_by = ""
+        started = perf_counter()
+        self.searcher: Any = spec.build(answers.space, seed)
+        self.search_seconds = perf_counter() - started
+        self._prunes = getattr(self.searcher, "prunes", False)
+
+    def run(self) -> list[Trial]:
+        """The trials that ended within the budget, in the order they were proposed."""
+        ends, limit = self._step_ends, self._budget.seconds or math.inf
+        while True:
+            # Results that arrive together are all told before the next proposal.
+            if not ends or ends[0][0] > self._clock:
+                while len(ends) < self._rules.workers and not self.stopped_by:
+                    self._propose()
+            if not ends:
+                break
+            if ends[0][0] > limit and not math.isclose(ends[0][0], limit, rel_tol=1e-12):
+                self.stopped_by = "time"
+                break
+            self._clock, number = heapq.heappop(ends)
+            self._end_step(number)
+        return [trial for trial in self._trials if trial.state != "running"]
+
+    def _propose(self) -> None:
+        if self._budget.seconds and len(self._finished) == len(self._answers.space.recorded):
+            self.stopped_by = "exhausted"
+        elif self._budget.seconds and self._free_repeats >= MOST_FREE_REPEATS_IN_A_ROW:
+            self.stopped_by = "cap"
+        elif len(self._trials) >= self._budget.trials:
+            self.stopped_by = "cap" if self._budget.seconds else "trials"
+        if self.stopped_by:
+            return
+        started = perf_counter()
+        proposal = self.searcher.ask()
+        self.search_seconds += perf_counter() - started
+        if proposal is None:
+            self.stopped_by = "exhausted"
+            return
+        configuration, neighbour = self._answers.locate(proposal)
+        run = self._answers.run_of(configuration, self._seed)
+        repeat, steps = configuration in self._paid, self._answers.steps(run, self._prunes)
+        self._trials.append(
+            Trial(proposal, configuration, neighbour, run, repeat, steps, self._clock)
+        )
+        self._start_step(len(self._trials) - 1)
+
+    def _start_step(self, number: int) -> None:
+        trial = self._trials[number]
+        paid = self._paid.setdefault(trial.configuration, [])
+        if self._rules.repeats == "free" and trial.steps_done < len(paid):
+            # If another worker is still training this step, wait for it.
+            end = max(self._clock, paid[trial.steps_done])
+        else:
+            seconds = trial.steps[trial.steps_done][1]
+            trial.cost += seconds
+            # Without times the clock stands still; the results leave it out.
+            end = self._clock if math.isnan(seconds) else self._clock + seconds
+            paid.append(end)
+        heapq.heappush(self._step_ends, (end, number))
+
+    def _end_step(self, number: int) -> None:
+        trial = self._trials[number]
+        score = trial.steps[trial.steps_done][0]
+        trial.steps_done += 1
+        if self._prunes and not math.isnan(score) and self._should_prune(trial, score):
+            outcome = self._answers.pruned(trial.steps[: trial.steps_done])
+            trial.score, trial.state = score, "pruned"
+        elif trial.steps_done < len(trial.steps):
+            self._start_step(number)
+            return
+        else:
+            outcome = self._answers.finished(trial.run)
+            trial.score = self._answers.scores.item(trial.run)
+            trial.state = "failed" if math.isnan(trial.score) else "complete"
+            self._finished.add(trial.configuration)
+        trial.ended, trial.recorded = self._clock, outcome.seconds
+        self._free_repeats = self._free_repeats + 1 if trial.repeat and not trial.cost else 0
+        started = perf_counter()
+        self.searcher.tell(trial.proposal, outcome)
+        self.search_seconds += perf_counter() - started
+
+    def _should_prune(self, trial: Trial, score: float) -> bool:
+        started = perf_counter()
+        prune = bool(self.searcher.should_prune(trial.proposal, trial.steps_done, score))
+        self.search_seconds += perf_counter() - started
+        return prune

@@ -1,0 +1,1 @@
+"""Stage 3: statistics, tables and figures from saved results."""

@@ -1,0 +1,114 @@
+"""Things that a reader must know, where they happened."""
+
+import itertools
+from collections.abc import Iterator
+
+import pandas as pd
+
+from hpsearch.report.findings import Findings
+from hpsearch.report.wording import counted, listed, percent
+from hpsearch.table.describe import oddities
+
+_MOST_SEEDS_LISTED = 10
+
+
+def cautions(findings: Findings) -> list[str]:
+    checks = (_errors, _failures, _startup, _proposals, _endings, _gaps)
+    return [*oddities(findings.table), *itertools.chain(*(check(findings) for check in checks))]
+
+
+def _errors(findings: Findings) -> Iterator[str]:
+    for name, group in itertools.groupby(findings.about["errors"], lambda error: error["searcher"]):
+        errors = list(group)
+        seeds = [str(error["seed"]) for error in errors[:_MOST_SEEDS_LISTED]]
+        seeds += [f"{len(errors) - len(seeds):,} more"] if len(errors) > len(seeds) else []
+        yield (
+            f"{findings.label(name)} raised {listed(dict.fromkeys(e['error'] for e in errors))} "
+            f"with seed {listed(seeds)}. Those searches are left out, which may bias its figures."
+        )
+
+
+def _failures(findings: Findings) -> Iterator[str]:
+    if not (failed := findings.table["failed"]):
+        return
+    worst = f"the table's worst score, {findings.table['worst_score']:.6g}"
+    if findings.about["rules"]["failures"] == "worst":
+        told = f"Every searcher was told {worst} (--failures worst)."
+    else:
+        told = (
+            "Optuna, and hyperopt's TPE and annealing, were told that the trial failed; "
+            f"the other libraries' searchers have no such state, and got {worst} (--failures native)."
+        )
+    yield (
+        f"{failed:,} of {counted(findings.table['runs'], 'run')} failed. {told} "
+        "This choice can move results a good deal."
+    )
+
+
+def _startup(findings: Findings) -> Iterator[str]:
+    for name, searcher in findings.searchers.items():
+        if not (startup := searcher["startup_trials"]):
+            continue
+        # Trials still in flight teach a searcher nothing.
+        unguided = startup + findings.about["rules"]["workers"] - 1
+        stuck = (findings.paths[name].searches["iterations"] <= unguided).mean()
+        if stuck:
+            yield (
+                f"{findings.label(name)} starts with {counted(startup, 'random trial')}, and "
+                f"{'its searches' if stuck == 1 else f'{percent(stuck)} of its searches'} "
+                "never got beyond them: that is random search under its name."
+            )
+
+
+def _proposals(findings: Findings) -> Iterator[str]:
+    searches = findings.results.searches
+    totals = searches.groupby("searcher")[["iterations", "distinct", "swaps", "neighbours"]].sum()
+
+    def shares(counts: "pd.Series[int]") -> str:
+        names = [name for name in findings.searchers if counts[name]]
+        parts = counts / totals["iterations"]
+        return ", ".join(f"{findings.label(name)} {percent(parts[name])}" for name in names)
+
+    if repeats := shares(totals["iterations"] - totals["distinct"]):
+        free = findings.about["rules"]["repeats"] == "free"
+        cost = "use a trial but no time" if free else "are charged in full"
+        yield f"Repeats of a configuration {cost}. Their share of the trials: {repeats}."
+    if swaps := shares(totals["swaps"]):
+        yield (
+            "scikit-optimize swaps a proposal that it has already seen for a random point, so this "
+            f"share of its trials is random search, besides the start-up: {swaps}."
+        )
+    if neighbours := shares(totals["neighbours"]):
+        yield (
+            "A proposal that the table lacks is answered by the nearest recorded configuration. "
+            f"Their share of the trials: {neighbours}."
+        )
+
+
+def _endings(findings: Findings) -> Iterator[str]:
+    budget = findings.about["budget"]
+    for name, paths in findings.paths.items():
+        if capped := int((paths.searches["stopped_by"] == "cap").sum()):
+            yield (
+                f"{findings.label(name)} was stopped before the time was up in "
+                f"{counted(capped, 'seed')}, by the cap of {budget['most_free_repeats']} free "
+                f"repeats in a row or {budget['trials']:,} trials."
+            )
+
+
+def _gaps(findings: Findings) -> Iterator[str]:
+    for name, paths in findings.paths.items():
+        picked = paths.searches["pick_iteration"].notna()
+        if without := int((~picked).sum()):
+            yield (
+                f"{findings.label(name)} completed no run in {counted(without, 'seed')}. "
+                "Its mean scores cover only the others."
+            )
+    searches = findings.results.searches
+    untested = searches["pick_iteration"].notna() & searches["test_score"].isna()
+    if findings.table["test"] and untested.any():
+        names = listed(map(findings.label, searches.loc[untested, "searcher"].unique()))
+        yield (
+            f"Some picks have no recorded {findings.table['test']} at the epoch that scores them. "
+            f"A mean of the rest would be biased, so none is given for {names}."
+        )

@@ -1,0 +1,87 @@
+"""What the API hands back: results as DataFrames, which display in a notebook and write a report."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from hpsearch import outfolder
+from hpsearch.errors import UserError
+from hpsearch.report import render
+from hpsearch.report.across import compose_across, summarize_across
+from hpsearch.report.analysis import Choices
+from hpsearch.report.compose import compose
+from hpsearch.report.document import Document
+from hpsearch.report.escape import for_spreadsheet
+from hpsearch.report.findings import Findings
+from hpsearch.results import Results, holds_results
+
+
+class Report:
+    document: Document
+    summary: pd.DataFrame
+
+    def write(self, out: str | os.PathLike[str], report: bool = True) -> Path:
+        """Write the data and, unless `report` is false, the report. Returns the folder."""
+        folder = Path(out).expanduser()
+        with outfolder.replacing(folder) as draft:
+            for name, frame in self._write_data(draft).items():
+                for_spreadsheet(frame).to_csv(draft / f"{name}.csv", index=False)
+            if report:
+                render.write_document(self.document, draft)
+        return folder
+
+    def _write_data(self, folder: Path) -> dict[str, pd.DataFrame]:
+        """Save what a later report needs, and return what goes into CSV files."""
+        return {"summary": self.summary}
+
+    def __repr__(self) -> str:
+        return "\n".join([self.document.title, *self.document.answer])
+
+    def _repr_html_(self) -> str:
+        return render.html(self.document, page=False)
+
+
+class Comparison(Report):
+    """Searchers compared on one table."""
+
+    def __init__(self, results: Results, choices: Choices) -> None:
+        self._findings = Findings(results, choices)
+        self.trials, self.searches = results.trials, results.searches
+        self.summary = self._findings.summary
+        self.pairs = self._findings.ranking.pairs
+        self.errors = pd.DataFrame(results.about["errors"], columns=["searcher", "seed", "error"])
+
+    @cached_property
+    def document(self) -> Document:  # type: ignore[override]
+        return compose(self._findings)
+
+    @property
+    def checkpoints(self) -> pd.DataFrame:
+        return self._findings.checkpoints
+
+    @property
+    def baseline(self) -> pd.DataFrame:
+        return self._findings.baseline
+
+    def _write_data(self, folder: Path) -> dict[str, pd.DataFrame]:
+        self._findings.results.save(folder)
+        names = ("searches", "summary", "pairs", "checkpoints", "baseline")
+        return {name: getattr(self, name) for name in names}
+
+
+class Overview(Report):
+    """Searchers compared across several tables."""
+
+    def __init__(self, results: list[Results], choices: Choices) -> None:
+        tables = [Findings(each, choices) for each in results]
+        self.summary = summarize_across(tables)
+        self.document = compose_across(tables, self.summary)
+
+    def write(self, out: str | os.PathLike[str], report: bool = True) -> Path:
+        if holds_results(Path(out).expanduser()):
+            raise UserError(
+                f"{out} holds a replay's results, which this would replace. Use another --out."
+            )
+        return super().write(out, report)

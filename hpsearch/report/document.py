@@ -1,0 +1,59 @@
+"""A report's content, before it takes any format. Every string is plain text."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table to print."""
+
+    name: str
+    title: str
+    caption: str
+    columns: Mapping[str, Sequence[str]]
+    text_columns: int = 1
+    """This many are aligned left; the others hold numbers."""
+    headline: bool = False
+    """Whether the terminal and summary.tex show it."""
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.columns.values(), strict=True))
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    draw: Callable[[], "Figure"]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    paragraphs: Sequence[str] = ()
+    sheets: Sequence[Sheet] = ()
+    pictures: Sequence[Picture] = ()
+    code: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    answer: Sequence[str]
+    cautions: Sequence[str] = ()
+    sections: Sequence[Section] = ()
+    bibliography: str = field(default="")
+
+    @property
+    def sheets(self) -> list[Sheet]:
+        return [sheet for section in self.sections for sheet in section.sheets]
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [picture for section in self.sections for picture in section.pictures]

@@ -1,0 +1,1 @@
+"""Search methods: one small protocol, and one file for each library."""

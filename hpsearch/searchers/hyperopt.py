@@ -1,0 +1,117 @@
+"""hyperopt's algorithms, driven by hand: the same trials as `fmin`."""
+
+import math
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import hyperopt
+import numpy as np
+from hyperopt import anneal, atpe, hp, tpe
+from hyperopt.utils import coarse_utcnow
+
+from hpsearch.searchers.base import Options, Outcome, Pending, Proposal, keyword_options, setting
+from hpsearch.space import INACTIVE, Space
+
+
+class HyperoptSearcher:
+    """A trial in flight stays in `Trials` without a loss, as with hyperopt's own workers."""
+
+    suggest: ClassVar[Callable[..., list[dict[str, Any]]]]
+    nests_conditions = True
+    has_failed_state = True
+
+    def __init__(self, space: Space, seed: int, **options: Any) -> None:
+        self._names = [parameter.name for parameter in space.parameters]
+        self._options = options
+        self.startup_trials = setting("n_startup_jobs", options, self.options(options))
+        self._domain = hyperopt.Domain(None, _expression(space, self.nests_conditions))
+        self._trials = hyperopt.Trials()
+        self._rng = np.random.default_rng(seed)
+        self._pending: Pending[dict[str, Any]] = Pending()
+
+    @classmethod
+    def options(cls, given: dict[str, Any]) -> Options:
+        return keyword_options(cls.suggest, without=["verbose"])
+
+    def ask(self) -> Proposal:
+        ids, seed = self._trials.new_trial_ids(1), self._rng.integers(2**31 - 1)
+        self._trials.insert_trial_docs(
+            type(self).suggest(ids, self._domain, self._history(), seed, **self._options)
+        )
+        self._trials.refresh()
+        trial = self._trials.trials[-1]
+        drawn = trial["misc"]["vals"]
+        point = tuple(int(drawn[name][0]) if len(drawn[name]) else INACTIVE for name in self._names)
+        return self._pending.add(point, trial)
+
+    def _history(self) -> Any:
+        return self._trials
+
+    def tell(self, point: Proposal, outcome: Outcome) -> None:
+        trial = self._pending.pop(point)
+        trial["state"] = hyperopt.JOB_STATE_DONE
+        trial["book_time"] = trial["refresh_time"] = coarse_utcnow()
+        if outcome.state == "failed" and self.has_failed_state:
+            trial["result"] = {"status": hyperopt.STATUS_FAIL}
+        else:
+            trial["result"] = {"status": hyperopt.STATUS_OK, "loss": outcome.loss}
+
+
+def _expression(space: Space, nest: bool) -> list[Any]:
+    """A list of the parameters. One that depends on one categorical parent goes in its options."""
+    parent_of = {
+        position: parameter.condition.parents[0]
+        for position, parameter in enumerate(space.parameters)
+        if nest
+        and parameter.condition
+        and len(parameter.condition.parents) == 1
+        and not space.parameters[parameter.condition.parents[0]].ordered
+    }
+
+    def node(position: int) -> Any:
+        parameter = space.parameters[position]
+        count = len(parameter.values)
+        if parameter.ordered and count > 1:
+            # The same draws as hp.uniformint, which ATPE cannot read.
+            return hp.quniform(parameter.name, 0, count - 1, 1)
+        children = {child: node(child) for child, parent in parent_of.items() if parent == position}
+
+        def option(index: int) -> Any:
+            point = [index] * len(space.parameters)
+            active = [children[c] for c in children if space.parameters[c].is_active(point)]
+            return [index, *active] if children else index
+
+        return hp.choice(parameter.name, [option(index) for index in range(count)])
+
+    return [
+        node(position) for position in range(len(space.parameters)) if position not in parent_of
+    ]
+
+
+class Tpe(HyperoptSearcher):
+    suggest = tpe.suggest
+
+
+class Anneal(HyperoptSearcher):
+    suggest = anneal.suggest
+
+    @classmethod
+    def options(cls, given: dict[str, Any]) -> Options:
+        return keyword_options(anneal.AnnealingAlgo)
+
+
+class Atpe(HyperoptSearcher):
+    """It draws from the global random state, which the replay seeds for each search."""
+
+    suggest = atpe.suggest
+    nests_conditions = False
+    has_failed_state = False
+
+    def __init__(self, space: Space, seed: int) -> None:
+        super().__init__(space, seed)
+        self.startup_trials = max(10, int(math.log10(space.product_size)))
+
+    def _history(self) -> Any:
+        """ATPE raises on a trial without a loss, so it is not shown those in flight."""
+        done = [t for t in self._trials.trials if t["state"] == hyperopt.JOB_STATE_DONE]
+        return hyperopt.trials_from_docs(done, validate=False)

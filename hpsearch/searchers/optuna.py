@@ -1,0 +1,132 @@
+"""Optuna's samplers and pruners, by ask and tell: the same trials as `study.optimize`."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import optuna
+from optuna import pruners, samplers
+from optuna.trial import TrialState
+
+from hpsearch.errors import UserError, unknown
+from hpsearch.searchers.base import Options, Outcome, Pending, Proposal, keyword_options, setting
+from hpsearch.space import INACTIVE, Space
+
+_PRUNERS: dict[str, type[pruners.BasePruner]] = {
+    "median": pruners.MedianPruner,
+    "halving": pruners.SuccessiveHalvingPruner,
+    "hyperband": pruners.HyperbandPruner,
+}
+_PRUNER_OPTION = "pruner."
+
+
+class OptunaSearcher:
+    make_sampler: ClassVar[Callable[..., samplers.BaseSampler]]
+
+    def __init__(self, space: Space, seed: int, pruner: str | None = None, **options: Any) -> None:
+        pruner_options = {
+            name.removeprefix(_PRUNER_OPTION): options.pop(name)
+            for name in list(options)
+            if name.startswith(_PRUNER_OPTION)
+        }
+        self.prunes = pruner is not None
+        self.startup_trials = setting("n_startup_trials", options, self.options({}))
+        self._space = space
+        self._pending: Pending[optuna.Trial] = Pending()
+        self._study = optuna.create_study(
+            # Hyperband draws its brackets from the name, which is otherwise random.
+            study_name=f"seed-{seed}",
+            direction="maximize" if space.maximize else "minimize",
+            sampler=self._sampler(seed, options),
+            pruner=_PRUNERS[pruner](**pruner_options) if pruner else None,
+        )
+
+    @classmethod
+    def options(cls, given: dict[str, Any]) -> Options:
+        known = keyword_options(OptunaSearcher) | keyword_options(cls.make_sampler, ["seed"])
+        if (pruner := given.get("pruner")) is None:
+            return known
+        if pruner not in _PRUNERS:
+            raise unknown("pruner", str(pruner), _PRUNERS)
+        return known | {_PRUNER_OPTION + k: v for k, v in keyword_options(_PRUNERS[pruner]).items()}
+
+    def _sampler(self, seed: int, options: dict[str, Any]) -> samplers.BaseSampler:
+        make = type(self).make_sampler
+        seeded = {"seed": seed} if "seed" in inspect.signature(make).parameters else {}
+        return make(**seeded, **options)
+
+    def ask(self) -> Proposal | None:
+        trial = self._study.ask()
+        point = [INACTIVE] * len(self._space.parameters)
+        for position in self._space.parents_first:
+            parameter = self._space.parameters[position]
+            count = len(parameter.values)
+            if parameter.is_active(point) and parameter.ordered:
+                point[position] = trial.suggest_int(parameter.name, 0, count - 1)
+            elif parameter.is_active(point):
+                point[position] = trial.suggest_categorical(parameter.name, range(count))
+        return self._pending.add(tuple(point), trial)
+
+    def should_prune(self, point: Proposal, epoch: int, score: float) -> bool:
+        trial = self._pending.get(point)
+        trial.report(score, epoch)
+        return trial.should_prune()
+
+    def tell(self, point: Proposal, outcome: Outcome) -> None:
+        trial = self._pending.pop(point)
+        if outcome.state == "complete":
+            self._study.tell(trial, outcome.score)
+        else:
+            state = TrialState.PRUNED if outcome.state == "pruned" else TrialState.FAIL
+            self._study.tell(trial, state=state)
+
+
+def with_sampler(make: Callable[..., samplers.BaseSampler]) -> type[OptunaSearcher]:
+    """A searcher from a sampler's class, or from a function of `seed` that returns a sampler."""
+    return type(getattr(make, "__name__", "sampler"), (OptunaSearcher,), {"make_sampler": make})
+
+
+class Tpe(OptunaSearcher):
+    make_sampler = samplers.TPESampler
+
+
+class Random(OptunaSearcher):
+    make_sampler = samplers.RandomSampler
+
+
+class Gp(OptunaSearcher):
+    make_sampler = samplers.GPSampler
+
+
+class Qmc(OptunaSearcher):
+    make_sampler = samplers.QMCSampler
+
+
+class CmaEs(OptunaSearcher):
+    make_sampler = samplers.CmaEsSampler
+
+    def __init__(self, space: Space, seed: int, **options: Any) -> None:
+        # It would sample categorical parameters at random.
+        super().__init__(space.encoded(ordered=True), seed, **options)
+
+
+class _GridSampler(samplers.GridSampler):
+    def after_trial(self, *args: Any, **kwargs: Any) -> None:
+        """The stock sampler stops its study here, which raises outside `optimize`."""
+
+
+class Grid(OptunaSearcher):
+    make_sampler = _GridSampler
+
+    def _sampler(self, seed: int, options: dict[str, Any]) -> samplers.BaseSampler:
+        self._left = self._space.product_size
+        if self._left > 2 * len(self._space.recorded):
+            raise UserError(
+                "it goes through the full product of all values, and the table lacks more than "
+                "half of that. Use grid-shuffled, which does the same on recorded configurations."
+            )
+        return _GridSampler({p.name: range(len(p.values)) for p in self._space.parameters}, seed)
+
+    def ask(self) -> Proposal | None:
+        self._left -= 1
+        return super().ask() if self._left >= 0 else None

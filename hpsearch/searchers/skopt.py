@@ -1,0 +1,158 @@
+"""scikit-optimize's `Optimizer`, built as `gp_minimize` and its siblings build it."""
+
+import inspect
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+import skopt
+from skopt.learning import GradientBoostingQuantileRegressor
+from skopt.space import Categorical, Integer
+from skopt.utils import cook_estimator, normalize_dimensions
+
+from hpsearch.searchers.base import Options, Outcome, Pending, Proposal, keyword_options
+from hpsearch.space import Space
+
+_OPTIONS = {"n_initial_points", "initial_point_generator", "n_points", "xi", "kappa"}
+_MAX_SEED = np.iinfo(np.int32).max
+# The per-second acquisitions take the logarithm of a run's time.
+_LEAST_SECONDS = 1e-6
+
+
+class SkoptSearcher:
+    """It has no failed state and no conditional spaces: it proposes inactive parameters too."""
+
+    entry_point: ClassVar[Callable[..., Any]]
+    own_options: ClassVar[set[str]] = {"acq_func"}
+    fixed: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, space: Space, seed: int, **options: Any) -> None:
+        defaults = inspect.signature(type(self).entry_point).parameters
+        settings = {name: default.default for name, default in defaults.items()}
+        settings |= self.fixed | options
+        dimensions = [
+            Integer(0, len(p.values) - 1)
+            if p.ordered and len(p.values) > 1
+            else Categorical(range(len(p.values)))
+            for p in space.parameters
+        ]
+        rng = np.random.RandomState(seed)
+        self.needs_seconds = settings["acq_func"].endswith("ps")
+        self.startup_trials = settings["n_initial_points"]
+        self.swaps = 0
+        self._pending: Pending[list[int]] = Pending()
+        self._optimizer = skopt.Optimizer(
+            **self._surrogate(dimensions, rng, settings),
+            n_initial_points=settings["n_initial_points"],
+            initial_point_generator=settings["initial_point_generator"],
+            acq_func=settings["acq_func"],
+            acq_func_kwargs={name: settings[name] for name in ("xi", "kappa")},
+            acq_optimizer_kwargs={
+                name: settings[name]
+                for name in ("n_points", "n_restarts_optimizer")
+                if name in settings
+            },
+            random_state=rng,
+            model_queue_size=1,
+        )
+
+    @classmethod
+    def options(cls, given: dict[str, Any]) -> Options:
+        known = keyword_options(cls.entry_point, without=cls.fixed)
+        return {name: known[name] for name in known if name in _OPTIONS | cls.own_options}
+
+    def _surrogate(
+        self, dimensions: list[Any], rng: np.random.RandomState, settings: dict[str, Any]
+    ) -> dict[str, Any]:
+        return {
+            "dimensions": dimensions,
+            "base_estimator": settings["base_estimator"],
+            "acq_optimizer": "sampling",
+        }
+
+    def ask(self) -> Proposal:
+        optimizer = self._with_lies() if self._pending.all() else self._optimizer
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            point = optimizer.ask()
+        self.swaps += any("using random point" in str(warning.message) for warning in caught)
+        return self._pending.add(tuple(map(int, point)), point)
+
+    def _with_lies(self) -> Any:
+        """skopt's constant liar: a copy that is told the best result for each trial in flight."""
+        liar = self._optimizer.copy(random_state=self._optimizer.rng.randint(0, _MAX_SEED))
+        lowest = np.min(np.reshape(liar.yi or [0.0, 0.0], (-1, 1 + self.needs_seconds)), axis=0)
+        # skopt keeps the logarithm of the seconds that it is told.
+        result = [lowest[0], math.exp(lowest[1])] if self.needs_seconds else lowest[0]
+        liar.tell(self._pending.all(), [result] * len(self._pending.all()))
+        return liar
+
+    def tell(self, point: Proposal, outcome: Outcome) -> None:
+        seconds = max(outcome.seconds, _LEAST_SECONDS)
+        result = (outcome.loss, seconds) if self.needs_seconds else outcome.loss
+        self._optimizer.tell(self._pending.pop(point), result)
+
+
+class Gp(SkoptSearcher):
+    entry_point = skopt.gp_minimize
+    own_options: ClassVar[set[str]] = {"noise", "acq_optimizer", "n_restarts_optimizer"}
+
+    def _surrogate(
+        self, dimensions: list[Any], rng: np.random.RandomState, settings: dict[str, Any]
+    ) -> dict[str, Any]:
+        space = normalize_dimensions(dimensions)
+        estimator = cook_estimator(
+            "GP", space=space, random_state=rng.randint(0, _MAX_SEED), noise=settings["noise"]
+        )
+        return {
+            "dimensions": space,
+            "base_estimator": estimator,
+            "acq_optimizer": settings["acq_optimizer"],
+        }
+
+
+def _variant(base: type[SkoptSearcher], **fixed: Any) -> type[SkoptSearcher]:
+    return type(base.__name__, (base,), {"fixed": fixed})
+
+
+GpLcb = _variant(Gp, acq_func="LCB")
+GpEi = _variant(Gp, acq_func="EI")
+GpPi = _variant(Gp, acq_func="PI")
+GpHedge = _variant(Gp, acq_func="gp_hedge")
+# With the time model, skopt would look for gradients that a categorical kernel does not have.
+GpEips = _variant(Gp, acq_func="EIps", acq_optimizer="sampling")
+GpPips = _variant(Gp, acq_func="PIps", acq_optimizer="sampling")
+
+
+class ExtraTrees(SkoptSearcher):
+    entry_point = skopt.forest_minimize
+
+
+Forest = _variant(ExtraTrees, base_estimator="RF")
+
+
+class QuantileRegressor(GradientBoostingQuantileRegressor):  # type: ignore[misc]
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """skopt's own `return_std` calls np.in1d, which NumPy has removed."""
+        if not return_std:
+            return super().predict(X)
+        low, median, high = super().predict(X, return_quantiles=True).T
+        return median, (high - low) / 2
+
+    def __sklearn_tags__(self) -> Any:
+        """skopt's class lists its bases in an order that hides that it is a regressor."""
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "regressor"
+        return tags
+
+
+class Gbrt(SkoptSearcher):
+    entry_point = skopt.gbrt_minimize
+
+    def _surrogate(
+        self, dimensions: list[Any], rng: np.random.RandomState, settings: dict[str, Any]
+    ) -> dict[str, Any]:
+        stock = cook_estimator("GBRT", random_state=rng, n_jobs=1)
+        mended = QuantileRegressor(**stock.get_params(deep=False))
+        return super()._surrogate(dimensions, rng, {"base_estimator": mended})

@@ -1,2 +1,0 @@
-def is_outcome(name: str) -> bool:
-    return name in ("seed", "epoch")

@@ -1,0 +1,136 @@
+"""Naming searchers, their options, and bringing your own."""
+
+import random
+import sys
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pandas as pd
+import pytest
+from samples import CATEGORICAL, grid_frame, replay, scripted
+
+import hpsearch
+from hpsearch import UserError
+
+FRAME = grid_frame(CATEGORICAL)
+SOURCE = """
+class Backwards:
+    def __init__(self, space, seed, skip=0, fragile=False):
+        if fragile and seed == 1:
+            raise KeyError("broken")
+        self.points = iter(space.recorded[::-1][skip:])
+
+    def ask(self):
+        return next(self.points, None)
+
+    def tell(self, point, outcome):
+        pass
+"""
+
+
+@pytest.fixture(autouse=True)
+def files(in_empty_folder):
+    FRAME.to_csv("table.csv", index=False)
+    Path("mine.py").write_text(SOURCE)
+
+
+@pytest.mark.parametrize(
+    "searchers, message",
+    [
+        ("optuna-tep", "Did you mean 'optuna-tpe'"),
+        ("optuna-tpe:multivarate=false", "Did you mean 'multivariate'"),
+        ("optuna-tpe:multivariate=flase", "must be true or false"),
+        ("optuna-tpe:n_startup_trials=2.5", "must be a whole number"),
+        ("optuna-tpe:gamma=0.2", "a Python object"),
+        ("optuna-tpe:seed=3", "no option"),
+        ("optuna-tpe:pruner=meadian", "Did you mean 'median'"),
+        ("optuna-tpe:multivariate", "NAME=VALUE"),
+        ("hyperopt-tpe:pruner=median", "no option"),
+        ("hyperopt-tpe:gamma=high", "must be a number"),
+        ("skopt-gp-lcb:initial_point_generator=sobel", "refused by its library"),
+        ("random:x=1", "has no options"),
+        ("random,random", "given twice"),
+        ("mine.py", "mine.py:MySearcher"),
+        ("mine.py:Backward", "Did you mean 'Backwards'"),
+        ("mine.py:Backwards:skp=1", "Did you mean 'skip'"),
+        ("other.py:Backwards", "There is no file"),
+    ],
+)
+def test_a_mistake_is_named_before_any_work(cli, searchers, message):
+    ran = cli("compare", "table.csv", "--searchers", f"grid,{searchers}", code=2)
+    assert message in ran.err
+    assert "Traceback" not in ran.err
+    assert not Path("results").exists()
+
+
+def test_a_missing_extra_gets_its_install_line(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cmaes", None)
+    ran = cli("replay", "table.csv", "--searchers", "optuna-cmaes", code=2)
+    assert 'pip install ".[cmaes]"' in ran.err
+    listing = cli("searchers").out
+    assert 'pip install ".[cmaes]"' in listing
+    assert f"optuna {optuna.__version__}" in listing
+    assert "n_startup_jobs=20" in listing
+
+
+def test_optuna_grid_is_refused_on_a_sparse_table():
+    frame = pd.DataFrame({"a": range(9), "b": range(9), "val_loss": range(9)})
+    with pytest.raises(UserError, match="Use grid-shuffled"):
+        replay(frame, "optuna-grid")
+
+
+def test_a_searcher_that_raises_is_reported_and_the_rest_are_kept(cli):
+    name = f"{Path.cwd()}/mine.py:Backwards:skip=2:fragile=true"
+    ran = cli(
+        "compare", "table.csv", "--searchers", f"random,{name}", "--seeds=3", "--jobs=2", code=1
+    )
+    assert f"{name} raised an error with seed 1" in ran.err
+    searches = pd.read_csv("results/table/searches.csv")
+    assert searches[searches["searcher"] == name][["seed", "iterations"]].values.tolist() == [
+        [0, 10],
+        [2, 10],
+    ]
+    assert len(searches) == 5
+    report = Path("results/table/report.html").read_text()
+    assert "raised KeyError with seed 1" in report
+    assert str(Path.cwd()) not in report
+
+
+def test_an_invalid_point_is_an_error_and_not_a_hole():
+    result = hpsearch.compare(
+        FRAME, {"bad": scripted((9, 0, 0, 0)), "grid": "grid"}, seeds=1, jobs=1
+    )
+    assert result.errors.values.tolist() == [["bad", 0, "ValueError"]]
+
+
+def test_a_searcher_from_an_entry_point(monkeypatch):
+    Path("mine-1.0.dist-info").mkdir()
+    Path("mine-1.0.dist-info/METADATA").write_text(
+        "Metadata-Version: 2.1\nName: mine\nVersion: 1.0\n"
+    )
+    Path("mine-1.0.dist-info/entry_points.txt").write_text(
+        "[hpsearch.searchers]\nback = mine:Backwards\n"
+    )
+    monkeypatch.syspath_prepend(Path.cwd())
+    assert replay(FRAME, "back:skip=9").trials["configuration"].tolist() == [2, 1, 0]
+
+
+def test_any_optuna_sampler_plugs_in_with_a_line():
+    mine = hpsearch.optuna_searcher(
+        lambda seed: optuna.samplers.TPESampler(seed=seed, n_startup_trials=2)
+    )
+    searchers = {"mine": mine, "named": "optuna-tpe:n_startup_trials=2"}
+    trials = hpsearch.compare(FRAME, searchers, seeds=2, jobs=2).trials
+    mine, named = (rows["configuration"].tolist() for _, rows in trials.groupby("searcher"))
+    assert mine == named
+
+
+def test_the_global_random_state_is_left_as_it_was():
+    def draws(work):
+        random.seed(5)
+        np.random.seed(5)
+        work()
+        return random.random(), np.random.random()
+
+    assert draws(lambda: replay(FRAME, "hyperopt-atpe", budget=2)) == draws(lambda: None)

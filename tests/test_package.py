@@ -1,0 +1,71 @@
+"""What a user installs and opens."""
+
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+from samples import ROOT
+
+import hpsearch
+from hpsearch.train.study import read_study
+
+WITHOUT_TORCH = """
+import sys
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("torch", "nltk", "pooch"):
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, Absent())
+import hpsearch.cli
+assert "pandas" not in sys.modules
+print(hpsearch.cli.__file__)
+hpsearch.cli.main()
+"""
+
+
+def test_a_wheel_compares_its_bundled_table_without_torch(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall("site")
+
+    def run(*arguments):
+        command = [sys.executable, "-c", WITHOUT_TORCH, *arguments]
+        return subprocess.run(
+            command, env=os.environ | {"PYTHONPATH": "site"}, capture_output=True, text=True
+        )
+
+    ran = run("compare", "--seeds=2", "--budget=11", "--jobs=1")
+    assert ran.returncode == 0, ran.stderr
+    assert ran.stdout.startswith(str(tmp_path / "site"))
+    assert "Report: results/imdb-lstm-small/report.html" in ran.stdout
+    assert "not with fastText" in Path("results/imdb-lstm-small/report.md").read_text()
+    ran = run("train", "imdb-lstm", "--device=cpu")
+    assert ran.returncode == 2 and 'pip install ".[train]"' in ran.stderr
+
+
+def test_the_bundled_table_is_whole_and_is_its_studys():
+    table, study = hpsearch.read_table("imdb-lstm-small"), read_study("imdb-lstm-small")
+    assert (len(table.runs()), table.missing_runs, table.space.size) == (96, 0, 96)
+    assert table.manifest["study"]["grid"] == study.grid == read_study("imdb-lstm").grid
+    assert study.settings.items() <= table.manifest["fingerprint"].items()
+    assert table.runs("best")["test_score"].notna().all()
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_runs(path):
+    notebook = nbformat.read(path, 4)
+    for cell in notebook.cells:
+        if "parameters" in cell.metadata.get("tags", []):
+            cell.source = "SEEDS, BUDGET = 2, 11"
+    nbclient.NotebookClient(notebook, timeout=300).execute()
+    pages = [
+        out.get("data", {}).get("text/html", "")
+        for cell in notebook.cells
+        for out in cell.get("outputs", [])
+    ]
+    assert any("Reaching a good configuration" in page for page in pages)
