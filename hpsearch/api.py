@@ -118,7 +118,7 @@ def read_results(
     labels: Mapping[str, str] | None = None,
     val_size: int | None = None,
 ) -> Report:
-    """Open saved results: one folder as `compare` returned it, or several as a report across them."""
+    """Open one results folder as `compare` returned it, or several as a report across them."""
     from hpsearch.report.analysis import Choices
     from hpsearch.report.comparison import Comparison, Overview
     from hpsearch.results import Results

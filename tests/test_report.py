@@ -125,7 +125,8 @@ def test_latex_escapes():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_compiles(awkward):
     shutil.copytree(awkward, "copy")
-    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{summary}\input{tables/top}\end{document}"
+    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    paper += r"\input{summary}\input{tables/top}\end{document}"
     Path("copy/paper.tex").write_text(paper)
     for name in ("paper", "report"):
         ran = subprocess.run(

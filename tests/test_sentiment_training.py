@@ -105,11 +105,16 @@ def test_a_batch_cut_into_pieces_takes_the_same_step(monkeypatch):
 
 
 def test_the_best_epochs_test_score_is_that_of_a_run_stopped_there():
-    *epochs, last_test, best_test = train(epochs=6, lr=2.0)
+    runs = ((seed, train(epochs=6, lr=2.0, seed=seed)) for seed in range(20))
+    seed, (*epochs, _, best_test) = next(
+        (seed, run)
+        for seed, run in runs
+        if "at_epoch" in run[-1] and run[-1]["test_accuracy"] != run[-2]["test_accuracy"]
+    )
     accuracies = [epoch["val_accuracy"] for epoch in epochs]
     assert best_test["at_epoch"] == accuracies.index(max(accuracies)) + 1
-    assert best_test["test_accuracy"] != last_test["test_accuracy"]
-    assert train(epochs=best_test["at_epoch"], lr=2.0)[-1] == {
+
+    assert train(epochs=best_test["at_epoch"], lr=2.0, seed=seed)[-1] == {
         "test_accuracy": best_test["test_accuracy"]
     }
 

@@ -87,15 +87,15 @@ def test_the_baseline_of_a_minimised_table_with_a_failure_and_training_seeds():
 
 
 def test_a_searcher_is_rarely_called_different_from_itself():
-    searches = replay(grid_frame({"x": range(40)}), "random", seeds=12_000, budget=15).searches
-    # Half of these searches never arrive.
+    searches = replay(grid_frame({"x": range(40)}), "random", seeds=30_000, budget=15).searches
+    # Most of these searches never arrive.
     arrivals = searches["train_seconds"].where(
         searches["val_score"] > searches["val_score"].median(), np.inf
     )
     p_values = [
-        statistics.paired_test(*pair).p_value for pair in arrivals.to_numpy().reshape(200, 2, 30)
+        statistics.paired_test(*pair).p_value for pair in arrivals.to_numpy().reshape(500, 2, 30)
     ]
-    assert np.mean(np.array(p_values) < 0.05) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / 200)
+    assert np.mean(np.array(p_values) < 0.05) <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / 500)
 
 
 def test_the_summary_equals_a_calculation_from_the_trials():
@@ -182,6 +182,12 @@ def test_configurations_within_the_sampling_error():
 )
 def test_precision_fits_the_interval(estimate, text):
     assert wording.number(estimate) == text
+
+
+def test_an_exact_figure_keeps_its_digits_among_uncertain_ones():
+    uncertain = [Estimate(60400.2, 57100, 63700)] * 3
+    cells = wording.column([*uncertain, Estimate(130357.8, 130357.7999, 130357.8001)])
+    assert cells[2:] == ["60,400 [57,100, 63,700]", "130,358"]
 
 
 def test_only_none_and_all_read_as_0_and_100_percent():

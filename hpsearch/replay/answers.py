@@ -59,7 +59,7 @@ class Answers:
         return row, False
 
     def run_of(self, configuration: int, seed: int) -> int:
-        """Search seeds take a configuration's runs in turn, as a user would fix one training seed."""
+        """Seeds take a configuration's runs in turn, as a user would fix one training seed."""
         first, end = self.first_runs.item(configuration), self.first_runs.item(configuration + 1)
         return first + seed % (end - first)
 

@@ -52,7 +52,7 @@ class Replayed:
 def replay_batch(batch: Batch, answers: Answers, rules: Rules) -> Replayed:
     spec, rows, searches, errors = batch.spec, [], [], []
     fields = attrgetter(*(attribute for attribute, _ in _TRIAL_COLUMNS.values()))
-    # Loading the library first keeps that off the searcher's clock, and lets its threads be limited.
+    # Load the library off the searcher's clock, and before its threads are limited.
     spec.factory  # noqa: B018
     with isolated(), threadpool_limits(1):
         for seed in batch.seeds:

@@ -61,8 +61,8 @@ def compose_across(tables: list[Findings], summary: pd.DataFrame) -> Document:
         Sheet(
             "normalized-regret",
             "Normalised regret",
-            "The final pick's distance from the table's best score, over the distance from the best to "
-            "the worst: 0 is the best. Means over seeds, with 95% intervals.",
+            "The final pick's distance from the table's best score, over the distance from the "
+            "best to the worst: 0 is the best. Means over seeds, with 95% intervals.",
             names | {"Mean": [f"{regret:.2g}" for regret in means["normalized_regret"]]} | regrets,
             headline=True,
         ),
@@ -71,15 +71,13 @@ def compose_across(tables: list[Findings], summary: pd.DataFrame) -> Document:
     first = means.index[np.isclose(means["rank"], means["rank"].min())]
     sentences = [
         f"Over {len(tables)} tables, the best mean rank is {means['rank'].min():.2f}, for "
-        f"{listed(map(label, first))}. That describes these tables: it is no test, and neighbouring "
-        "ranks may differ by luck alone. Each table's section says which differences its seeds support."
+        f"{listed(map(label, first))}. That describes these tables: it is no test, and "
+        "neighbouring ranks may differ by luck alone. Each table's section of the report says "
+        "which differences its seeds support."
     ]
     notes = []
-    if left_out := {
-        label: None
-        for each in tables
-        for label in (each.label(n) for n in each.ranked if n not in means.index)
-    }:
+    others = (each.label(n) for each in tables for n in each.ranked if n not in means.index)
+    if left_out := dict.fromkeys(others):
         notes.append(f"Left out, since not every table has them: {listed(left_out)}.")
     for rule in tables[0].about["rules"]:
         if len({each.about["rules"][rule] for each in tables}) > 1:

@@ -101,7 +101,7 @@ class Analysis:
 
     @property
     def good_count(self) -> int:
-        return self.runs["configuration"][self.good_runs].nunique()
+        return len(set(self.runs["configuration"][self.good_runs]))
 
     @property
     def horizon(self) -> int:
@@ -129,6 +129,13 @@ class Analysis:
                 "without_replacement": curve(False),
             }
         )
+
+    def share(self, name: str, successes: Flags) -> statistics.Estimate:
+        """A share of this searcher's seeds."""
+        share = statistics.share(successes)
+        # The grid does the same with every seed, so its shares are exact.
+        exact = name not in self.ranked and not self.several_runs and self.seeds > 1
+        return share._replace(low=share.value, high=share.value) if exact else share
 
     def regrets(self, picks: Indices) -> Floats:
         """How far each picked run's configuration is from the best. No pick counts as the worst."""

@@ -109,13 +109,13 @@ def _cheapest(findings: Findings) -> str | None:
     if not 1.05 < speedup.value < math.inf:
         return None
     opening = (
-        f"The lowest bill is {findings.label(name)}'s, {speedup.value:.1f} times less training than "
-        f"the full grid. It tries {rough(distinct.value)} distinct configurations in "
+        f"The lowest bill is {findings.label(name)}'s, {speedup.value:.1f} times less training "
+        f"than the full grid. It tries {rough(distinct.value)} distinct configurations in "
         f"{rough(iterations.value)} trials, and "
     )
     if findings.seeds == 1:
         return opening + f"{'found' if found.value else 'missed'} the best with this seed."
-    ending = ": a low bill is not a win." if found.value < 1 else "."
+    ending = ": a low bill alone is not a win." if found.value < 1 else "."
     return opening + f"finds the best in {percent(found)} of seeds{ending}"
 
 
@@ -128,7 +128,7 @@ def _test_scores(findings: Findings) -> str | None:
         f"The picks' mean {table['test']} is {low if low == high else f'{low} to {high}'} across "
         f"searchers; the best configuration's is {number(table['best_test_score'])}."
     )
-    same_metric = landscape.test_shares_direction(findings)
+    same_metric = landscape.has_same_direction_on_test(findings)
     missed = findings.summary["found_best"].min() < 1
     if (
         same_metric

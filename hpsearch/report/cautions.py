@@ -6,14 +6,17 @@ from collections.abc import Iterator
 import pandas as pd
 
 from hpsearch.report.findings import Findings
+from hpsearch.report.statistics import FEWEST_SEEDS_TO_RESAMPLE
 from hpsearch.report.wording import counted, listed, percent
 from hpsearch.table.describe import oddities
 
 _MOST_SEEDS_LISTED = 10
+# Five wins out of five still have a two-sided p of 1/16.
+_FEWEST_SEEDS_TO_TEST = 6
 
 
 def cautions(findings: Findings) -> list[str]:
-    checks = (_errors, _failures, _startup, _proposals, _endings, _gaps)
+    checks = (_errors, _few_seeds, _failures, _startup, _proposals, _endings, _gaps)
     return [*oddities(findings.table), *itertools.chain(*(check(findings) for check in checks))]
 
 
@@ -28,6 +31,13 @@ def _errors(findings: Findings) -> Iterator[str]:
         )
 
 
+def _few_seeds(findings: Findings) -> Iterator[str]:
+    if 1 < findings.seeds < _FEWEST_SEEDS_TO_TEST:
+        yield f"With {findings.seeds} seeds no test can show a difference. Use --seeds 30 or more."
+    if 1 < findings.seeds < FEWEST_SEEDS_TO_RESAMPLE:
+        yield "Expected times and trials are uncertain, and the seeds are too few for an interval."
+
+
 def _failures(findings: Findings) -> Iterator[str]:
     if not (failed := findings.table["failed"]):
         return
@@ -37,7 +47,7 @@ def _failures(findings: Findings) -> Iterator[str]:
     else:
         told = (
             "Optuna, and hyperopt's TPE and annealing, were told that the trial failed; "
-            f"the other libraries' searchers have no such state, and got {worst} (--failures native)."
+            f"skopt and ATPE have no such state, and got {worst} (--failures native)."
         )
     yield (
         f"{failed:,} of {counted(findings.table['runs'], 'run')} failed. {told} "

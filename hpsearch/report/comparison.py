@@ -1,4 +1,4 @@
-"""What the API hands back: results as DataFrames, which display in a notebook and write a report."""
+"""What the API hands back: DataFrames, a display for notebooks, and a way to write the report."""
 
 import os
 from functools import cached_property

@@ -1,6 +1,6 @@
 """What a report on one table holds, in order."""
 
-from hpsearch.report import figures, landscape, methods, sheets
+from hpsearch.report import curves, landscape, methods, sheets, strips
 from hpsearch.report.answer import answer
 from hpsearch.report.cautions import cautions
 from hpsearch.report.document import Document, Section
@@ -23,14 +23,14 @@ def compose(findings: Findings) -> Document:
         Section("The comparison", sheets=comparison),
         Section(
             "Along the way",
-            pictures=figures.progress_pictures(findings),
+            pictures=[*curves.pictures(findings), strips.spending_picture(findings)],
             sheets=[*sheets.along_the_way(findings), sheets.baseline(findings)],
         ),
         Section(
             "The table",
             landscape.paragraphs(findings),
             landscape.tables(findings),
-            [figures.effects_picture(findings)],
+            [strips.effects_picture(findings)],
         ),
         Section("Methods", methods.paragraphs(findings), code=[command] if command else []),
     ]

@@ -1,7 +1,7 @@
 """A report's content, before it takes any format. Every string is plain text."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Document:
     answer: Sequence[str]
     cautions: Sequence[str] = ()
     sections: Sequence[Section] = ()
-    bibliography: str = field(default="")
+    bibliography: str = ""
 
     @property
     def sheets(self) -> list[Sheet]:

@@ -43,7 +43,7 @@ def within_sampling_error(findings: Findings) -> int | None:
     )
 
 
-def test_shares_direction(findings: Findings) -> bool:
+def has_same_direction_on_test(findings: Findings) -> bool:
     return names.is_maximized(findings.table["test"]) == (findings.sign > 0)
 
 
@@ -54,10 +54,11 @@ def paragraphs(findings: Findings) -> list[str]:
         seconds = findings.configurations["train_seconds"].sum()
         lines[0] += f" Training every configuration once takes {number(seconds)} s."
     scored = findings.configurations.dropna(subset=["mean_score", "test_score"])
+    groups = {"all": scored, "the top": scored.nlargest(_MOST_ROWS, "merit")}
     agreement = [
-        f"{stats.spearmanr(rows['mean_score'], rows['test_score']).statistic:.2f} over {which} {len(rows):,}"
-        for which, rows in (("all", scored), ("the top", scored.nlargest(_MOST_ROWS, "merit")))
-        if len(rows) > 2 and (which == "all" or len(scored) > len(rows))
+        f"{rows['mean_score'].corr(rows['test_score'], 'spearman'):.2f} over {which} {len(rows):,}"
+        for which, rows in groups.items()
+        if len(rows) > 2 and (rows is scored or len(rows) < len(scored))
         if rows["mean_score"].nunique() > 1 and rows["test_score"].nunique() > 1
     ]
     if agreement:

@@ -15,7 +15,7 @@ _PAIR_COLUMNS = ["sooner", "later", "seeds", "chance_sooner", "chance_reversed",
 @dataclass(frozen=True, eq=False)
 class Ranking:
     arrivals: dict[str, "pd.Series[float]"]
-    """By seed: the seconds, or without times the trials. Infinite for a search that never arrived."""
+    """By seed: the seconds, or without times the trials. Infinite for never."""
     places: "pd.Series[float]"
     """From 1, best first, by the mean rank of a searcher's searches among all searches."""
     pairs: pd.DataFrame

@@ -14,8 +14,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from hpsearch.report import escape
+from hpsearch.report.canvas import STYLE
 from hpsearch.report.document import Document, Picture
-from hpsearch.report.figures import STYLE
 
 # Without a date, the same results give the same files.
 _METADATA: dict[str, dict[str, Any]] = {

@@ -76,12 +76,12 @@ def picks(findings: Findings) -> Sheet:
 
 def effort(findings: Findings) -> Sheet:
     headings = {
-        "iterations": "Iterations run",
-        "pick_iteration": "Until the pick",
-        "distinct": "Distinct configurations",
+        "iterations": "Iterations",
+        "pick_iteration": "Until pick",
+        "distinct": "Distinct",
         "wall_seconds": "Wall time (s)",
     }
-    caption = "Means over seeds."
+    caption = "Iterations run and until the pick, and distinct configurations. Means over seeds."
     if findings.timed:
         caption += (
             " Wall time is the simulated training time, the searcher's own measured time, "
@@ -118,8 +118,8 @@ def times(findings: Findings) -> Sheet:
     }
     caption = (
         "Training seconds of the same trials under either repeat rule, added up over all workers. "
-        f"The speed-up is over the full grid, with repeats {findings.about['rules']['repeats']}; it "
-        "says what a search cost, not what it found. The searcher's own time is measured, "
+        f"The speed-up is over the full grid, with repeats {findings.about['rules']['repeats']}; "
+        "it says what a search cost, not what it found. The searcher's own time is measured, "
         "and never ranks searchers."
     )
     return Sheet("times", "Where the time went", caption, _by_searcher(findings, headings))
@@ -154,10 +154,11 @@ def pairs(findings: Findings) -> list[Sheet]:
         "Differ": ["yes" if different else "not shown" for different in rows["different"]],
     }
     caption = (
-        "Reaching a good configuration, seed by seed. The effect size is the share of seeds in which "
-        "A arrives sooner, with ties as halves: 50% is no difference. Beside it is the chance that a "
-        "single-seed experiment would put B first. p is from Wilcoxon's signed-rank test on the "
-        "pair's pooled ranks, with Holm's correction over all pairs; they differ where it is below 0.05."
+        "Reaching a good configuration, seed by seed. The effect size is the share of seeds in "
+        "which A arrives sooner, with ties as halves: 50% is no difference. Beside it is the "
+        "chance that a single-seed experiment would put B first. p is from Wilcoxon's signed-rank "
+        "test on the pair's pooled ranks, with Holm's correction over all pairs; they differ "
+        "where it is below 0.05."
     )
     return [Sheet("pairs", "Each pair of searchers", caption, columns, text_columns=2)]
 
@@ -204,7 +205,7 @@ def baseline(findings: Findings) -> Sheet:
         "Without replacement": column(rows["without_replacement"]),
     }
     caption = (
-        f"The exact expected best {findings.table['score']}, by order statistics, with a failed run "
-        "as the worst score. baseline.csv has every trial."
+        f"The exact expected best {findings.table['score']}, by order statistics, with a failed "
+        "run as the worst score. baseline.csv has every trial."
     )
     return Sheet("baseline", "Random search, exactly", caption, columns, text_columns=0)

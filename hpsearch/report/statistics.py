@@ -10,6 +10,7 @@ from scipy import stats
 Floats = NDArray[np.float64]
 
 LEVEL = 0.05
+FEWEST_SEEDS_TO_RESAMPLE = 5
 _RESAMPLES = 2000
 
 
@@ -58,7 +59,7 @@ def cost_per_success(costs: Floats, successes: NDArray[np.bool_]) -> Estimate:
     if not successes.any():
         return Estimate(math.inf)
     value = float(costs.sum() / successes.sum())
-    if len(costs) < 2:
+    if len(costs) < FEWEST_SEEDS_TO_RESAMPLE:
         return Estimate(value)
     # scipy's bootstrap cannot take the infinite ratios of resamples without a success.
     rng, ratios = np.random.default_rng(0), []
@@ -66,9 +67,10 @@ def cost_per_success(costs: Floats, successes: NDArray[np.bool_]) -> Estimate:
         rows = rng.integers(len(costs), size=(count, len(costs)))
         spent, found = costs[rows].sum(axis=1), successes[rows].sum(axis=1)
         ratios.append(np.where(found > 0, spent / np.maximum(found, 1), np.inf))
-    low, high = np.quantile(
-        np.concatenate(ratios), [LEVEL / 2, 1 - LEVEL / 2], method="inverted_cdf"
-    )
+    # Plain percentiles are too narrow with few seeds; these are widened as Student's interval is.
+    freedom = len(costs) - 1
+    tail = stats.norm.cdf(stats.t.ppf(LEVEL / 2, freedom) * math.sqrt(len(costs) / freedom))
+    low, high = np.quantile(np.concatenate(ratios), [tail, 1 - tail], method="inverted_cdf")
     return Estimate(value, float(low), float(high))
 
 
@@ -84,7 +86,10 @@ def paired_test(first: Floats, second: Floats) -> Paired:
     differences = ranks[len(first) :] - ranks[: len(first)]
     differences = differences[differences != 0]
     lead = float((np.sign(differences) * stats.rankdata(np.abs(differences))).sum())
-    return Paired(lead, float(stats.wilcoxon(differences).pvalue) if len(differences) > 1 else 1.0)
+    return Paired(
+        lead,
+        float(stats.wilcoxon(differences, correction=True).pvalue) if len(differences) > 1 else 1.0,
+    )
 
 
 def holm(p_values: ArrayLike) -> Floats:

@@ -30,12 +30,7 @@ def _columns(estimates: dict[str, Estimate]) -> dict[str, float]:
 def summarize(analysis: Analysis) -> pd.DataFrame:
     rows = []
     for name, paths in analysis.paths.items():
-        estimates = _picks(analysis, paths) | _arrivals(analysis, paths) | _costs(analysis, paths)
-        if name not in analysis.ranked and not analysis.several_runs and len(paths.searches) > 1:
-            # The grid does the same with every seed, so its shares are exact.
-            estimates |= {
-                key: Estimate(*[estimates[key].value] * 3) for key in ("found_best", "found_good")
-            }
+        estimates = _picks(analysis, paths) | _arrivals(analysis, name) | _costs(analysis, paths)
         picked = paths.searches["configuration"].value_counts().sort_index()
         rows.append(
             {"searcher": name, "seeds": len(paths.searches)}
@@ -50,7 +45,7 @@ def summarize(analysis: Analysis) -> pd.DataFrame:
 
 
 def _picks(analysis: Analysis, paths: Paths) -> dict[str, Estimate]:
-    """Means over the searches that have a pick. If one lacks a test score, the rest would be biased."""
+    """Means over the searches with a pick. One without a test score leaves that mean blank."""
     picked = paths.searches.dropna(subset="pick_iteration")
 
     def mean(column: str, floor: float, ceiling: float = math.inf) -> Estimate:
@@ -59,7 +54,6 @@ def _picks(analysis: Analysis, paths: Paths) -> dict[str, Estimate]:
 
     scores, tests = analysis.runs["score"], analysis.runs["test_score"].dropna()
     return {
-        "found_best": statistics.share(paths.searches["found_best"].to_numpy()),
         "val_score": mean("val_score", scores.min(), scores.max()),
         "test_score": mean("test_score", tests.min(), tests.max()),
         "pick_iteration": mean("pick_iteration", 1),
@@ -75,15 +69,17 @@ def arrival_at_best(paths: Paths) -> tuple[statistics.Floats, statistics.Floats]
     return np.where(found, iterations, np.inf), np.where(found, seconds, np.inf)
 
 
-def _arrivals(analysis: Analysis, paths: Paths) -> dict[str, Estimate]:
+def _arrivals(analysis: Analysis, name: str) -> dict[str, Estimate]:
+    paths = analysis.paths[name]
     searches = paths.searches
     # A search that the time budget cut off has used all of it.
     limit = analysis.about["budget"]["seconds"]
     all_seconds = searches["train_seconds"].mask(searches["stopped_by"] == "time", limit or 0)
     goals = {"best": arrival_at_best(paths), "good": paths.first_arrival(analysis.good_runs)}
-    estimates = {"found_good": statistics.share(np.isfinite(goals["good"][0]))}
+    estimates = {}
     for goal, (iterations, seconds) in goals.items():
         found: Flags = np.isfinite(iterations)
+        estimates[f"found_{goal}"] = analysis.share(name, found)
         for unit, arrival, whole in (
             ("seconds", seconds, all_seconds),
             ("trials", iterations, searches["iterations"]),
@@ -96,7 +92,7 @@ def _arrivals(analysis: Analysis, paths: Paths) -> dict[str, Estimate]:
 def _costs(analysis: Analysis, paths: Paths) -> dict[str, Estimate]:
     searches, trials = paths.searches, paths.trials
     amounts = {name: searches[name] for name in (*_AMOUNTS, "pruned", "saved_seconds")}
-    # The same trials under either repeat rule. A pruned run that is resumed pays once for each epoch.
+    # The same trials under either repeat rule. With free repeats, each epoch is paid once.
     longest = trials.groupby(["seed", "configuration"])["recorded_seconds"].max()
     for rule, seconds in (
         ("free", longest),

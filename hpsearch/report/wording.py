@@ -18,7 +18,8 @@ def column(estimates: Iterable[Estimate | float]) -> list[str]:
     """Cells such as 0.8985 [0.8982, 0.8988], all to the same decimal place."""
     cells = [cell if isinstance(cell, Estimate) else Estimate(cell) for cell in estimates]
     places = _places(cells)
-    return [_cell(cell, places) for cell in cells]
+    has_intervals = any(cell.low < cell.high for cell in cells)
+    return [_cell(cell, places, has_intervals) for cell in cells]
 
 
 def _places(cells: Sequence[Estimate]) -> int:
@@ -35,18 +36,19 @@ def _places(cells: Sequence[Estimate]) -> int:
     return next(exact, max(places, 0))
 
 
-def _cell(cell: Estimate, places: int) -> str:
+def _cell(cell: Estimate, places: int, has_intervals: bool) -> str:
     if math.isnan(cell.value):
         return MISSING
     if math.isinf(cell.value):
         return NOT_REACHED
-    exact = not cell.high - cell.low > 1e-12 * abs(cell.value)
-    # An exact figure keeps its whole digits, and a small one is not rounded away to nothing.
-    places = max(places, 0) if exact else places
+    # A small figure is not rounded away to nothing.
     if cell.value and abs(cell.value) < 10.0 ** (1 - places):
         places = min(1 - math.floor(math.log10(abs(cell.value))), places + 3)
+    # One with a far narrower interval than its column's, or with none, keeps its own digits.
+    if has_intervals and _rounded(cell.low, places) == _rounded(cell.high, places):
+        places = max(_places([cell]), 0)
     value, low, high = (_rounded(number, places) for number in cell)
-    return value if exact else f"{value} [{low}, {high}]"
+    return value if low == high else f"{value} [{low}, {high}]"
 
 
 def _rounded(number: float, places: int) -> str:

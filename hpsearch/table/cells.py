@@ -83,8 +83,8 @@ def to_numbers(column: "pd.Series[Any]", strict: bool = True) -> "pd.Series[floa
         numbers, others = _classify(column)
         if strict and others.any():
             raise UserError(
-                f"In row {others.idxmax()}, {column.name} is {column[others].iloc[0]!r}, which is not a number. "
-                "Correct it, or leave it empty if the run failed."
+                f"In row {others.idxmax()}, {column.name} is {column[others].iloc[0]!r}, "
+                "which is not a number. Correct it, or leave it empty if the run failed."
             )
         column = column.where(numbers).astype("str").astype("float64[pyarrow]")
     floats = pd.Series(column.to_numpy(float, na_value=np.nan), column.index, name=column.name)

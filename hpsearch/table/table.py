@@ -71,7 +71,8 @@ class Table:
         if epoch == "last":
             return np.append(self.run_starts[1:], len(self.epochs)) - 1
         merit = (self.epochs["score"] * self.sign).fillna(-np.inf)
-        return np.asarray(merit.groupby(self.epochs["run"]).idxmax(), dtype=np.int64)
+        rows: Indices = merit.groupby(self.epochs["run"]).idxmax().to_numpy()
+        return rows
 
     def worst_score(self, epoch: Epoch = "last") -> float:
         return float((self.runs(epoch)["score"] * self.sign).min() * self.sign)
