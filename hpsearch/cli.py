@@ -1,5 +1,6 @@
 """The command line: it parses, calls the API and prints."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -231,6 +232,8 @@ def _publish(result: "Report", out: Path) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="hpsearch")
     except (UserError, OSError) as error:

@@ -53,7 +53,7 @@ def read_text(path: Path) -> str:
     except UNREADABLE as error:
         raise UserError(f"Cannot read {path}: {error}.") from error
     text = charset_normalizer.from_bytes(
-        content, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
+        content, threshold=1, preemptive_behaviour=False, cp_isolation=["utf_8", "utf_16", "cp1252"]
     ).best()
     if text is None or "\0" in str(text):
         raise UserError(f"{path} is not a text file. Save it as text, in UTF-8.")

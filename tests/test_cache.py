@@ -227,6 +227,15 @@ def test_the_runner_times_epochs_and_the_test_apart():
     assert table.values(table.best("best")[0]) == {"method": "sgd", "beta": 0.2}
 
 
+def test_a_run_whose_loss_is_nan_has_no_score_and_keeps_its_time():
+    def fit(params, seed):
+        return {"val_acc": 0.5, "train_loss": float(params["loss_value"]), "val_loss": None}
+
+    runs = hpsearch.train(fit, {"loss_value": ["0.1", "nan"]}, device="cpu").runs()
+    assert runs["score"].fillna(-1).tolist() == [0.5, -1]
+    assert (runs["train_seconds"] > 0).all()
+
+
 @pytest.mark.parametrize(
     "text, message",
     [

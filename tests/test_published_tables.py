@@ -36,8 +36,10 @@ def test_the_older_tpe_does_not_win_by_spending_less():
     searchers = ["grid-shuffled", "optuna-tpe:multivariate=false"]
     result = hpsearch.compare(outside_table("imdb-lstm-2020.csv"), searchers, seeds=20, jobs=1)
     text = " ".join(result.document.answer)
-    assert f"lowest bill is {searchers[1]}'s" in text and "a low bill alone is not a win" in text
-    assert f"{searchers[1]} gets there soonest" not in text
+    assert (
+        f"lowest bill comes from {searchers[1]}" in text and "a low bill alone is not a win" in text
+    )
+    assert f"{searchers[1]} reaches a good configuration soonest" not in text
     assert "missing the best cost nothing on test" in text
 
 

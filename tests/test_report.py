@@ -39,17 +39,20 @@ def answer(searchers, seeds=30, frame=LINE, **options):
 
 def test_a_searcher_that_is_cheap_because_it_repeats_itself_does_not_win():
     text = answer({"stuck": scripted(*[0] * 20), "grid-shuffled": "grid-shuffled", "grid": "grid"})
-    assert "grid-shuffled gets there soonest" in text
-    assert "lowest bill is stuck's, 20.0 times less" in text
+    assert "grid-shuffled reaches a good configuration soonest" in text
+    assert "lowest bill comes from stuck: 20.0 times less" in text
     assert "finds the best in 0%" in text
     assert "Their share of the trials: stuck 95%" in text
 
 
 def test_a_real_lead_is_stated_and_luck_is_not():
     text = answer({"oracle": scripted(19), "grid-shuffled": "grid-shuffled"})
-    assert "oracle gets there soonest" in text and "A shuffled grid is beaten by oracle" in text
+    assert (
+        "oracle reaches a good configuration soonest" in text
+        and "A shuffled grid is beaten by oracle" in text
+    )
     text = answer({"twin": "random", "random": "random", "grid-shuffled": "grid-shuffled"}, seeds=5)
-    assert "soonest" not in text and "No searcher is shown to beat a shuffled grid" in text
+    assert "may be luck" in text and "No searcher is shown to beat a shuffled grid" in text
     assert "do not cover training noise" in text
     assert "nothing can be ranked" in answer({"a": scripted(0), "b": scripted(1)})
 
@@ -125,7 +128,8 @@ def test_latex_escapes():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_compiles(awkward):
     shutil.copytree(awkward, "copy")
-    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    latin = escape.latex("".join(map(chr, range(0x200))))
+    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + latin
     paper += r"\input{summary}\input{tables/top}\end{document}"
     Path("copy/paper.tex").write_text(paper)
     for name in ("paper", "report"):

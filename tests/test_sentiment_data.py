@@ -87,6 +87,7 @@ def test_reviews_from_a_csv(encoding, sep):
     [
         ("r.csv", "review,stars\na,1\n", "needs the columns text and label"),
         ("r.csv", "text,label\na,1\nb,\n", "Row 3 .* has no label"),
+        ("r.csv", "text,label\na,1\nb,1.0\nc,0\nd,0\nTotal,2\n", "Only row 6"),
         ("r.tar.gz", "not an archive", "Fetch it again"),
     ],
 )

@@ -106,7 +106,7 @@ class Analysis:
     @property
     def horizon(self) -> int:
         """The most trials in any search but the grid's."""
-        return max(self.paths[name].merit.shape[1] for name in self.ranked or self.searchers)
+        return max(len(self.paths[name].merit.T) for name in self.ranked or self.searchers)
 
     @cached_property
     def baseline(self) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from hpsearch.report.wording import counted, listed, number, percent, rough
 def answer(findings: Findings) -> list[str]:
     sentences = [
         _sparseness(findings),
-        " ".join([_goal(findings), *_verdict(findings)]),
+        " ".join([*_verdict(findings), _goal(findings)]),
         _luck(findings),
         _cheapest(findings),
         _test_scores(findings),
@@ -33,11 +33,12 @@ def _sparseness(findings: Findings) -> str | None:
 
 def _goal(findings: Findings) -> str:
     tolerance = findings.choices.tolerance
-    rule = "the top 5%" if tolerance is None else f"those within {tolerance:g} of the best"
+    rule = "in the top 5%" if tolerance is None else f"within {tolerance:g} of the best"
     return (
-        f"Searchers are ranked by the {'simulated time' if findings.timed else 'trials'} they need "
-        f"to reach a good configuration: {rule} by {findings.table['score']}, here "
-        f"{findings.good_count:,} of {findings.table['configurations']:,}."
+        f"Good means {rule} by {findings.table['score']}: {findings.good_count:,} of "
+        f"{counted(findings.table['configurations'], 'configuration')}. Soonest means in "
+        f"{'simulated time' if findings.timed else 'trials'}, and a search that never gets there "
+        "comes last."
     )
 
 
@@ -47,35 +48,29 @@ def _verdict(findings: Findings) -> list[str]:
     if len(order) < 2:
         return ["There are no two searchers to rank; the grid is only a reference."]
     if not any(np.isfinite(arrivals).any() for arrivals in ranking.arrivals.values()):
-        return ["No search reached one, so nothing can be ranked. Give a larger --budget."]
+        return ["No search reached a good configuration, so nothing can be ranked."]
     first = [name for name in order if ranking.places[name] == ranking.places.min()]
     if findings.seeds == 1:
         return [
-            f"With this one seed, {listed(map(label, first))} got there first. That is one draw, "
-            "not a finding: another seed may well reverse it, and one seed allows no intervals or "
-            "tests. Use --seeds 30 or more before drawing a conclusion."
+            f"With this one seed, {listed(map(label, first))} reached a good configuration first. "
+            "That is one draw, not a finding: another seed may well reverse it, and one seed "
+            "allows no intervals or tests. Use --seeds 30 or more before drawing a conclusion."
         ]
 
     leader = next((n for n in order if not any(ranking.beats(o, n) for o in order)), order[0])
     slower = [name for name in order if ranking.beats(leader, name)]
     level = [name for name in order if name != leader and name not in slower]
-    over = f"Over {findings.seeds:,} seeds"
+    opening = f"Over {findings.seeds:,} seeds, {label(leader)}"
     if not level:
-        sentences = [f"{over}, {label(leader)} gets there soonest, ahead of every other searcher."]
-    elif slower:
-        sentences = [
-            f"{over}, {label(leader)} ranks first, but cannot be told apart from "
-            f"{listed(map(label, level))}. It gets there sooner than {listed(map(label, slower))}."
-        ]
-    elif len(first) > 1:
-        sentences = [
-            f"{over}, {listed(map(label, first))} tie for first; no searcher is clearly ahead."
-        ]
+        sentences = [f"{opening} reaches a good configuration soonest, ahead of every other."]
     else:
+        place = "ties for first" if len(first) > 1 and leader in first else "ranks first"
         sentences = [
-            f"{over}, {label(leader)} ranks first, but that may be luck: it cannot be told apart "
-            f"from {listed(map(label, level))}."
+            f"{opening} {place} in how soon it reaches a good configuration, but that may be luck: "
+            f"it cannot be told apart from {listed(map(label, level))}."
         ]
+        if slower:
+            sentences.append(f"It gets there sooner than {listed(map(label, slower))}.")
 
     shuffled = [name for name in order if findings.searchers[name]["kind"] == "grid-shuffled"]
     if not shuffled:
@@ -109,8 +104,8 @@ def _cheapest(findings: Findings) -> str | None:
     if not 1.05 < speedup.value < math.inf:
         return None
     opening = (
-        f"The lowest bill is {findings.label(name)}'s, {speedup.value:.1f} times less training "
-        f"than the full grid. It tries {rough(distinct.value)} distinct configurations in "
+        f"The lowest bill comes from {findings.label(name)}: {speedup.value:.1f} times less "
+        f"training than the full grid. It tries {rough(distinct.value)} distinct configurations in "
         f"{rough(iterations.value)} trials, and "
     )
     if findings.seeds == 1:

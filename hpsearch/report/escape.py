@@ -18,10 +18,13 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "*": "{*}",
     "]": "{]}",
     "\N{EN DASH}": "--",
+    "\N{EM DASH}": "---",
+    "\N{RIGHT SINGLE QUOTATION MARK}": "'",
     "\N{INFINITY}": r"$\infty$",
     "\N{PLUS-MINUS SIGN}": r"$\pm$",
     "\N{MULTIPLICATION SIGN}": r"$\times$",
 }
+_NO_GLYPH = "«»ðÐþÞĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų"
 _GREEK = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi"
 _GREEK += " mathrm{o} pi rho varsigma sigma tau upsilon varphi chi psi omega"
 _LATEX |= {chr(0x3B1 + i): f"$\\{name}$" for i, name in enumerate(_GREEK.split())}
@@ -37,8 +40,8 @@ def _latex_character(found: re.Match[str]) -> str:
         return "-{}" if found.string[found.end()] == "-" else "$-$"
     if character in _LATEX:
         return _LATEX[character]
-    # pdfLaTeX stops at most characters beyond Latin-1; its name keeps the document compiling.
-    printable = character.isprintable() and ord(character) < 0x100 and character not in "«»ðÐþÞ"
+    # pdfLaTeX stops at most characters beyond the Latin ones; a code keeps it compiling.
+    printable = character.isprintable() and ord(character) < 0x17F and character not in _NO_GLYPH
     return character if printable else f"{{[}}U+{ord(character):04X}{{]}}"
 
 

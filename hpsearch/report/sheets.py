@@ -7,7 +7,7 @@ import pandas as pd
 from hpsearch.report import summary
 from hpsearch.report.document import Sheet
 from hpsearch.report.findings import Findings
-from hpsearch.report.wording import MISSING, column, number, p_value, percent, value_text
+from hpsearch.report.wording import MISSING, column, number, p_value, percent, rough, value_text
 
 _SHARES = ("found_good", "found_best", "best_pruned")
 _EXPECTED = (
@@ -114,15 +114,17 @@ def times(findings: Findings) -> Sheet:
         "seconds_repeats_free": "Repeats free (s)",
         "seconds_repeats_charged": "Repeats charged (s)",
         "speedup": "Speed-up",
-        "search_seconds": "Searcher's own (s)",
     }
     caption = (
         "Training seconds of the same trials under either repeat rule, added up over all workers. "
         f"The speed-up is over the full grid, with repeats {findings.about['rules']['repeats']}; "
-        "it says what a search cost, not what it found. The searcher's own time is measured, "
-        "and never ranks searchers."
+        "it says what a search cost, not what it found. The searcher's own time is a measured "
+        "mean, and never ranks searchers."
     )
-    return Sheet("times", "Where the time went", caption, _by_searcher(findings, headings))
+    columns = _by_searcher(findings, headings)
+    own = [findings.estimate(name, "search_seconds").value for name in findings.in_order]
+    columns["Searcher's own (s)"] = ["<0.01" if mean < 0.01 else rough(mean) for mean in own]
+    return Sheet("times", "Where the time went", caption, columns)
 
 
 def pruning(findings: Findings) -> list[Sheet]:

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from hpsearch.cells import to_numbers, to_values
 from hpsearch.errors import UserError
 from hpsearch.space import build_space
 from hpsearch.table import names
-from hpsearch.table.cells import to_numbers, to_values
 from hpsearch.table.roles import Roles
 from hpsearch.table.table import Table
 
@@ -89,14 +89,3 @@ def _check_times(rows: pd.DataFrame, roles: Roles) -> list[str]:
     if blank.any():
         return [f"{blank.sum()} rows have neither a score nor a time, and are charged nothing."]
     return []
-
-
-def refuse_running_totals(table: Table) -> None:
-    """Summing a running total as if it were each epoch's seconds would inflate every time."""
-    seconds = table.epochs.groupby("run")["train_seconds"]
-    growth = (seconds.last() / seconds.first() / seconds.size())[seconds.size() >= 3]
-    if len(growth) and (seconds.diff().dropna() > 0).all() and (growth > 0.5).all():
-        raise UserError(
-            f"{table.roles.time} grows with every epoch, like a running total. Give each epoch's "
-            f"own seconds; if these are they, confirm it with --time {table.roles.time}."
-        )

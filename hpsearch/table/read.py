@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hpsearch.cells import parse_cell, respell_numbers, to_value, to_values
 from hpsearch.errors import UserError, unknown
 from hpsearch.table import cache
-from hpsearch.table.build import build_table, refuse_running_totals
-from hpsearch.table.cells import parse_cell, respell_numbers, to_value, to_values
+from hpsearch.table.build import build_table
+from hpsearch.table.misreads import refuse_running_totals, refuse_stray_text, without_decoration
 from hpsearch.table.roles import Hints, assign_roles, find_column
 from hpsearch.table.table import Table
 from hpsearch.textfiles import read_cells
@@ -20,7 +21,6 @@ from hpsearch.textfiles import read_cells
 Source = str | os.PathLike[str] | pd.DataFrame
 
 _PACKAGE = Path(__file__).parent.parent
-_SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "average"}
 
 
 def bundled_tables() -> dict[str, Path]:
@@ -52,7 +52,7 @@ def read_table(
         if path.is_dir():
             table = _read_cache(path, hints, where)
         else:
-            cells = respell_numbers(_without_summary_row(read_cells(path)))
+            cells = without_decoration(respell_numbers(read_cells(path)))
             name = Path(path.name.removesuffix(".gz")).stem
             table = _read_plain(name, cells, hints, where, from_text=True)
         filters = [f"--where={name}={value}" for name, value in where.items()]
@@ -80,14 +80,6 @@ def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _without_summary_row(cells: pd.DataFrame) -> pd.DataFrame:
-    """Drop a spreadsheet's line of totals. `sum` can also be a value, but not in a blank row."""
-    last = cells.iloc[-1]
-    label, is_only_one = last.iloc[0], (cells.iloc[:, 0] == last.iloc[0]).sum() == 1
-    is_summary = label.lower().rstrip(":") in _SUMMARY_ROWS and is_only_one
-    return cells.iloc[:-1] if is_summary and (label.istitle() or (last == "").any()) else cells
-
-
 def _read_plain(
     name: str, frame: pd.DataFrame, hints: Hints, where: Mapping[str, Any], from_text: bool
 ) -> Table:
@@ -95,6 +87,8 @@ def _read_plain(
     table = build_table(name, frame, assign_roles(frame, hints), from_text)
     if table.has_times and table.has_epochs and not hints.time:
         refuse_running_totals(table)
+    if not hints.params:
+        refuse_stray_text(table)
     return table
 
 

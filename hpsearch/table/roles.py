@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from hpsearch.cells import is_numeric
 from hpsearch.errors import UserError, unknown
 from hpsearch.table import names
-from hpsearch.table.cells import is_numeric
 
 
 @dataclass(frozen=True)

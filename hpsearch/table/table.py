@@ -69,7 +69,7 @@ class Table:
 
     def _scored_rows(self, epoch: Epoch) -> Indices:
         if epoch == "last":
-            return np.append(self.run_starts[1:], len(self.epochs)) - 1
+            return np.flatnonzero(np.diff(self.epochs["run"], append=-1))
         merit = (self.epochs["score"] * self.sign).fillna(-np.inf)
         rows: Indices = merit.groupby(self.epochs["run"]).idxmax().to_numpy()
         return rows

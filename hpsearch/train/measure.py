@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from hpsearch.table.names import words
 from hpsearch.tasks.task import Metrics, Params, Task
 
 
@@ -46,4 +47,10 @@ def _numbers(metrics: Metrics) -> dict[str, float | None]:
     if not isinstance(metrics, Mapping) or not metrics:
         raise TypeError(f"fit must give dicts such as {{'val_accuracy': 0.9}}, not {metrics!r}")
     numbers = {name: math.nan if value is None else float(value) for name, value in metrics.items()}
-    return {name: value if math.isfinite(value) else None for name, value in numbers.items()}
+    # A model that has diverged still has an accuracy, that of always giving the first class.
+    losses = (name for name in numbers if "loss" in words(name) and metrics[name] is not None)
+    diverged = any(math.isnan(numbers[name]) for name in losses)
+    return {
+        name: value if name == "at_epoch" or (math.isfinite(value) and not diverged) else None
+        for name, value in numbers.items()
+    }

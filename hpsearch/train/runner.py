@@ -49,6 +49,8 @@ def run_study(
 
         total = len(grid) * study.seeds
         say(f"{total - len(missing)} of {total} runs are in {out}")
+        if outside := len(cache.runs) - (total - len(missing)):
+            say(f"{outside} more lie outside this grid: they are kept, but left out of its table")
         if missing:
             say(f"Training {len(missing)} on {hardware.model}, {jobs} at a time")
             _train_missing(task, missing, hardware, jobs, cache)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from hpsearch.cells import parse_cell, to_value
 from hpsearch.errors import UserError
 from hpsearch.textfiles import UNREADABLE, read_cells
 
@@ -58,10 +59,17 @@ def _read_csv(path: Path) -> list[Review]:
         raise UserError(
             f"{path} needs the columns text and label; it has: {', '.join(cells.columns)}."
         )
-    for column in ("text", "label"):
-        if len(blank := cells.index[cells[column] == ""]):
-            raise UserError(f"Row {blank[0]} of {path} has no {column}. Fill it in or remove it.")
-    labels = cells["label"].str.lower()
+    # 1 and 1.0 are one label, and so are Pos and pos.
+    spelt = {cell: to_value(parse_cell(cell)) for cell in cells["label"].unique()}
+    labels = cells["label"].map({c: "" if v is None else str(v).lower() for c, v in spelt.items()})
+    for name, column in (("text", cells["text"]), ("label", labels)):
+        if len(blank := cells.index[column == ""]):
+            raise UserError(f"Row {blank[0]} of {path} has no {name}. Fill it in or remove it.")
+    if labels.nunique() > 2 and len(lone := labels.drop_duplicates(keep=False)):
+        raise UserError(
+            f"Only row {lone.index[0]} of {path} has the label {lone.iloc[0]!r}, which would "
+            "become a class of its own. Correct it or remove it."
+        )
     return [Review(*row) for row in zip(cells["text"], labels, strict=True)]
 
 
