@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from hpsearch.cluster import connected
 from hpsearch.errors import UserError
 from hpsearch.searchers.registry import DEFAULTS
 
@@ -33,6 +34,7 @@ def fill_cache(
     settings: Mapping[str, Any] | None = None,
     seeds: int | None = None,
     jobs: int | None = None,
+    scheduler: Any = None,
     device: str = "auto",
     allow_other_device: bool = False,
     allow_changed_code: bool = False,
@@ -53,7 +55,8 @@ def fill_cache(
     }
     study = replace(study.overridden(given), seeds=study.seeds if seeds is None else seeds)
     folder = Path(out).expanduser() if out else Path("caches", study.name)
-    run_study(study, folder, jobs, device, allow_other_device, allow_changed_code)
+    with connected(scheduler) as client:
+        run_study(study, folder, jobs, client, device, allow_other_device, allow_changed_code)
     return folder
 
 
@@ -68,7 +71,7 @@ def train(
     """Train the runs of a grid that the cache in `out` lacks, and return its table.
 
     `task` is a function `fit(params, seed)` with a `grid`, or a study: a TOML file or a bundled
-    name. `options` are out, settings, seeds, jobs, device, allow_other_device and
+    name. `options` are out, settings, seeds, jobs, scheduler, device, allow_other_device and
     allow_changed_code. `score` and `maximize` are as for `read_table`.
     """
     from hpsearch.table.read import read_table
@@ -89,6 +92,8 @@ def compare(
     encoding: Literal["auto", "categorical", "ordered"] = "auto",
     partial: bool = False,
     jobs: int | None = None,
+    scheduler: Any = None,
+    out: PathLike | None = None,
     tolerance: float | None = None,
     labels: Mapping[str, str] | None = None,
     val_size: int | None = None,
@@ -96,6 +101,8 @@ def compare(
     """Replay each searcher with the seeds 0 to `seeds` - 1. The options are the command line's.
 
     A searcher is a name with its options, a class of your own, or an Optuna sampler's class.
+    `scheduler` is a dask scheduler's address, or a client. Finished searches are kept in `out`, and
+    not computed again; the result's `write` adds the tables and the report.
     """
     from hpsearch.replay.replay import replay
     from hpsearch.replay.rules import Rules
@@ -109,7 +116,10 @@ def compare(
     specs, choices = parse_searchers(searchers), Choices(tolerance, labels or {}, val_size)
     choices.check([spec.name for spec in specs])
     table = table if isinstance(table, Table) else read_table(table)
-    return Comparison(replay(table, specs, seeds, budget, rules, jobs, partial), choices)
+    folder = Path(out).expanduser() if out else None
+    with connected(scheduler) as client:
+        results = replay(table, specs, seeds, budget, rules, partial, jobs, client, folder)
+    return Comparison(results, choices)
 
 
 def read_results(
@@ -143,7 +153,11 @@ def list_searchers() -> list[dict[str, Any]]:
         if spec.kind:
             row["summary"] = REGISTRY[name].summary
         try:
-            row |= {"versions": spec.versions, "options": spec.typeable_options()}
+            own = REGISTRY[name].libraries if spec.kind else ()
+            row |= {
+                "versions": {library: spec.versions[library] for library in own},
+                "options": spec.typeable_options(),
+            }
         except UserError as error:
             row["missing"] = str(error)
         rows.append(row)

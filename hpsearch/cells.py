@@ -71,8 +71,8 @@ def respell_numbers(cells: pd.DataFrame) -> pd.DataFrame:
 
 def is_numeric(column: "pd.Series[Any]") -> bool:
     """Whether most of the filled cells are numbers."""
-    if pd.api.types.is_numeric_dtype(column):
-        return not pd.api.types.is_bool_dtype(column)
+    if column.dtype.kind in "biufmM":
+        return column.dtype.kind in "iuf"
     numbers, others = _classify(column)
     return bool(numbers.sum() >= others.sum())
 
@@ -91,6 +91,51 @@ def to_numbers(column: "pd.Series[Any]", strict: bool = True) -> "pd.Series[floa
     return floats.where(np.isfinite(floats))
 
 
+def is_blank(column: "pd.Series[Any]") -> bool:
+    filled = column.dropna()
+    return bool((filled.head(1).astype("str") == "").all() and (filled.astype("str") == "").all())
+
+
+def to_seconds(column: "pd.Series[Any]") -> "pd.Series[float]":
+    """From seconds, or from durations such as 15ms, 44.8min and 0 days 00:00:20."""
+    if column.dtype.kind == "m":
+        return pd.to_timedelta(column).dt.total_seconds()
+    seconds = to_numbers(column, strict=False)
+    if column.dtype.kind in "iuf" or not (others := _classify(column)[1]).any():
+        return seconds
+    # pandas would drop a decimal comma, and read 1,5h as 15h.
+    text = column[others].astype("str").str.replace(r"(\d),(\d)", r"\1.\2", regex=True)
+    text = text.str.replace(r"(\d ?)d\b", r"\1D", regex=True)
+    durations = pd.to_timedelta(text.where(text.str.contains("[A-Za-z:]")), errors="coerce")
+    if durations.isna().any():
+        row = durations.index[durations.isna()][0]
+        raise UserError(
+            f"In row {row}, {column.name} is {text[row]!r}. Write seconds, or a duration such as "
+            "1.5h or 01:30:00; or leave time out with --time none."
+        )
+    return seconds.fillna(durations.dt.total_seconds())
+
+
+def seconds_between(start: "pd.Series[Any]", end: "pd.Series[Any]") -> "pd.Series[float]":
+    def instants(column: "pd.Series[Any]") -> "pd.Series[Any]":
+        if is_numeric(column):
+            # Since 1970, in the unit that makes it a date of this century.
+            numbers = to_numbers(column)
+            unit = 1000.0 ** max(0, round(math.log(max(numbers.max(), 1) / 2e9, 1000)))
+            return numbers / unit
+        try:
+            dates = pd.to_datetime(column.replace("", None), format="ISO8601", utc=True)
+        except ValueError as error:
+            raise UserError(
+                f"{column.name} must hold times such as 2027-01-31 09:00:00. Write them so, "
+                "or use --time to name a column of seconds, or none."
+            ) from error
+        return dates
+
+    difference = to_seconds(instants(end) - instants(start))
+    return difference.rename(f"{end.name} - {start.name}")
+
+
 def _classify(column: "pd.Series[Any]") -> tuple["pd.Series[bool]", "pd.Series[bool]"]:
     """Which cells are numbers, and which are neither that nor blank."""
     text = column.astype("str").fillna("")
@@ -98,14 +143,18 @@ def _classify(column: "pd.Series[Any]") -> tuple["pd.Series[bool]", "pd.Series[b
     return numbers, ~numbers & ~text.str.lower().isin(_NO_NUMBER)
 
 
-def to_values(column: "pd.Series[Any]", from_text: bool) -> tuple[list[Value], Indices]:
-    """A parameter's distinct values, and each row's position among them."""
+def to_values(column: "pd.Series[Any]", parse: bool) -> tuple[list[Value], Indices]:
+    """A parameter's distinct values, and each row's position among them.
+
+    With `parse`, text is read as a file's cell would be: MLflow keeps 0.1 as "0.1".
+    """
     # Python takes True for 1, and cannot hash a list; their spellings have neither fault.
     keys = column.map(repr) if column.dtype == object else column
     positions = pd.factorize(keys, use_na_sentinel=False)[0].astype(np.int64)
     first_rows = np.unique(positions, return_index=True)[1]
     distinct = column.iloc[first_rows].tolist()
-    return [to_value(parse_cell(cell) if from_text else cell) for cell in distinct], positions
+    cells = (parse_cell(c.strip()) if parse and isinstance(c, str) else c for c in distinct)
+    return list(map(to_value, cells)), positions
 
 
 def parse_cell(text: str) -> Value:
@@ -129,6 +178,7 @@ def to_value(cell: Any) -> Value:
     if isinstance(cell, float):
         if math.isinf(cell):
             return str(cell)
-        cell = float(f"{cell:.15g}")
+        short = float(f"{cell:.12g}")
+        cell = short if math.isclose(short, cell, rel_tol=1e-15) else cell
         return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
     return cell if isinstance(cell, bool | int) else str(cell)

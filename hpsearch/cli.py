@@ -32,7 +32,9 @@ def _option(help: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=help, metavar=metavar)
 
 
-TableName = Annotated[str, typer.Argument(help="A cache folder, a CSV file or a bundled table.")]
+TableName = Annotated[
+    str, typer.Argument(help="A cache folder, a file of results or a bundled table.")
+]
 Params = Annotated[str | None, _option("The hyperparameters' columns.", metavar="A,B")]
 Score = Annotated[str | None, _option("The validation score's column.", metavar="COL")]
 Test = Annotated[str | None, _option("The test score's column, or none.", metavar="COL")]
@@ -43,12 +45,13 @@ Tolerance = Annotated[float | None, _option("Good means within this of the best,
 Label = Annotated[
     list[str] | None, _option("A searcher's name in the report.", metavar="NAME=TEXT")
 ]
+Scheduler = Annotated[str | None, _option("Run on this dask cluster.", metavar="ADDRESS")]
 ValSize = Annotated[int | None, _option("The validation set's size, for its sampling error.")]
 
 
 @app.command()
 def train(
-    study: Annotated[str, typer.Argument(help="A TOML file, imdb-lstm or imdb-lstm-small.")],
+    study: Annotated[str, typer.Argument(help="A TOML file, or a bundled study's name.")],
     out: Annotated[
         Path | None, _option("The cache; by default caches/STUDY.", metavar="DIR")
     ] = None,
@@ -58,6 +61,7 @@ def train(
     jobs: Annotated[
         int | None, _option("Runs at once; by default one for each GPU or core.")
     ] = None,
+    scheduler: Scheduler = None,
     device: Annotated[str, _option("auto, cpu, mps, cuda or cuda:N.")] = "auto",
     allow_other_device: Annotated[
         bool, _option("Add to a cache from another device model.", "--allow-other-device")
@@ -72,6 +76,7 @@ def train(
         out=out,
         settings=parse_assignments(overrides or [], "epochs=5"),
         jobs=jobs,
+        scheduler=scheduler,
         device=device,
         allow_other_device=allow_other_device,
         allow_changed_code=allow_changed_code,
@@ -112,6 +117,7 @@ def _replay(
     repeats: Annotated[Literal["free", "charged"], _option("What a repeat costs.")] = "free",
     workers: Annotated[int, _option("Simulated machines.")] = 1,
     jobs: Annotated[int | None, _option("Real processes; by default one for each core.")] = None,
+    scheduler: Scheduler = None,
     epoch: Annotated[Literal["last", "best"], _option("Which epoch scores a run.")] = "last",
     failures: Annotated[Literal["worst", "native"], _option("How a failed run is told.")] = "worst",
     encoding: Annotated[
@@ -131,7 +137,7 @@ def _replay(
     from hpsearch.table import describe
 
     read = _read(table, params, score, test, time, maximize, where)
-    say("\n".join(describe.reading(describe.describe(read, epoch))))
+    say("\n".join([*describe.reading(describe.describe(read, epoch)), *read.notes]))
     out = out or Path("results", read.name)
     outfolder.check_free(out)
     result = api.compare(
@@ -146,6 +152,8 @@ def _replay(
         encoding=encoding,
         partial=partial,
         jobs=jobs,
+        scheduler=scheduler,
+        out=out,
         tolerance=tolerance,
         labels=_labels(label),
         val_size=val_size,

@@ -1,5 +1,6 @@
 """Worker processes, and the processor that they run on."""
 
+import multiprocessing
 import os
 import platform
 import re
@@ -8,7 +9,10 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 
 def follow_coordinator(coordinator_pid: int) -> None:
@@ -24,6 +28,29 @@ def follow_coordinator(coordinator_pid: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def child_process(
+    variables: dict[str, str] | None = None, prepare: Callable[[], None] | None = None
+) -> Any:
+    """An executor with one process, since a pool fails all its work when any process dies.
+
+    loky replaces a process whose memory has grown, between tasks. Each new one calls `prepare`.
+    """
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+    # dask's workers are daemons, which may not have children; ours ends with its parent anyway.
+    multiprocessing.current_process().daemon = False
+    return ProcessPoolExecutor(
+        1, initializer=_start, initargs=(os.getpid(), prepare), env=variables
+    )
+
+
+def _start(coordinator_pid: int, prepare: Callable[[], None] | None) -> None:
+    follow_coordinator(coordinator_pid)
+    if prepare:
+        prepare()
 
 
 def processor_name() -> str:

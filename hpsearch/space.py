@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -16,7 +16,6 @@ Point = tuple[int, ...]
 Indices = NDArray[np.int64]
 
 INACTIVE = -1
-_MOST_CATEGORICAL_NUMBERS = 5
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,15 @@ class Space:
                 )
             return total
 
-        return count([INACTIVE] * len(self.parameters), self.parents_first)
+        # Parameters that no condition links multiply, so each linked family is counted alone.
+        family = list(range(len(self.parameters)))
+        for position, parameter in enumerate(self.parameters):
+            linked = {family[p] for p in parameter.condition.parents} if parameter.condition else ()
+            family = [family[position] if each in linked else each for each in family]
+        return math.prod(
+            count([INACTIVE] * len(family), [p for p in self.parents_first if family[p] == each])
+            for each in set(family)
+        )
 
     @property
     def product_size(self) -> int:
@@ -137,85 +144,8 @@ class Space:
     @cached_property
     def _spans(self) -> list[int]:
         """Each numeric parameter's highest index. Other values are simply equal or not."""
-        return [len(p.values) - 1 if _all_numbers(p.values) else 0 for p in self.parameters]
+        return [len(p.values) - 1 if all_numbers(p.values) else 0 for p in self.parameters]
 
 
-def build_space(
-    columns: Mapping[str, tuple[Sequence[Value], Indices]], maximize: bool
-) -> tuple[Space, Indices]:
-    """The space of a table, and each row's configuration.
-
-    A column is its distinct values, and each row's position among them. None is a blank.
-    """
-    values, indices = [], []
-    for distinct, positions in columns.values():
-        keys = [_sort_key(value) for value in distinct]
-        by_key = dict(sorted(zip(keys, distinct, strict=True), key=lambda pair: pair[0]))
-        rank = {key: index for index, key in enumerate(by_key)}
-        values.append(tuple(by_key.values()))
-        indices.append(np.array([rank[key] for key in keys], dtype=np.int64)[positions])
-    configurations, first_rows = _group(indices)
-    recorded = np.column_stack([column[first_rows] for column in indices])
-
-    blanks = [(recorded[:, i] == 0) & (values[i][0] is None) for i in range(len(values))]
-    parents = [_find_parents(position, recorded, blanks) for position in range(len(values))]
-    for position in range(len(values)):
-        if parents[position]:
-            # None sorts first, so dropping it turns its index into INACTIVE.
-            values[position] = values[position][1:]
-            recorded[:, position] -= 1
-
-    parameters = []
-    for name, own, blank, depends_on in zip(columns, values, blanks, parents, strict=True):
-        ordered = _all_numbers(own) and len(own) > _MOST_CATEGORICAL_NUMBERS
-        parameters.append(Parameter(name, own, ordered))
-        if depends_on:
-            active = frozenset(map(tuple, recorded[~blank][:, depends_on].tolist()))
-            parameters[-1] = replace(parameters[-1], condition=Condition(depends_on, active))
-    return Space(tuple(parameters), recorded, maximize), configurations
-
-
-def _find_parents(
-    position: int, recorded: Indices, blanks: list[NDArray[np.bool_]]
-) -> tuple[int, ...]:
-    """The one or two parameters whose values decide when this one is blank.
-
-    Without any, a blank is the value None.
-    """
-    blank = blanks[position]
-    if not blank.any() or blank.all():
-        return ()
-    # A column with nearly as many values as rows would "decide" anything.
-    most_groups = max(_MOST_CATEGORICAL_NUMBERS, len(recorded) // 2)
-    # A parent is blank less often than its child, which rules out cycles.
-    candidates = [other for other, its in enumerate(blanks) if its.sum() < blank.sum()]
-    candidates.sort(key=lambda other: recorded[:, other].max())
-    for count in (1, 2):
-        for parents in itertools.combinations(candidates, count):
-            groups, first_rows = _group([recorded[:, parent] for parent in parents])
-            if len(first_rows) <= most_groups and (blank[first_rows][groups] == blank).all():
-                return parents
-    return ()
-
-
-def _group(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
-    """Number the distinct rows in sorted order: each row's number, and each number's first row."""
-    order = np.lexsort(columns[::-1])
-    starts = np.zeros(len(order), dtype=bool)
-    starts[0] = True
-    for column in columns:
-        starts[1:] |= np.diff(column[order]) != 0
-    groups = np.empty(len(order), dtype=np.int64)
-    groups[order] = starts.cumsum() - 1
-    return groups, order[starts]
-
-
-def _all_numbers(values: Sequence[Value]) -> bool:
+def all_numbers(values: Sequence[Value]) -> bool:
     return all(type(value) in (int, float) for value in values)
-
-
-def _sort_key(value: Value) -> tuple[int, float | str]:
-    """None, then false and true, then numbers, then text."""
-    if value is None:
-        return 0, 0
-    return (1 if isinstance(value, bool) else 3 if isinstance(value, str) else 2), value

@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 import zlib
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -17,6 +18,7 @@ import pyarrow as pa
 import pyarrow.csv
 from fsspec.implementations.local import LocalFileSystem
 
+from hpsearch import limits
 from hpsearch.errors import UserError
 
 UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
@@ -49,35 +51,45 @@ def open_binary(path: Path) -> IO[bytes]:
 def read_text(path: Path) -> str:
     try:
         with open_binary(path) as file:
-            content = file.read()
+            content = b"".join(_blocks(file, path))
     except UNREADABLE as error:
         raise UserError(f"Cannot read {path}: {error}.") from error
-    text = charset_normalizer.from_bytes(
+    match = charset_normalizer.from_bytes(
         content, threshold=1, preemptive_behaviour=False, cp_isolation=["utf_8", "utf_16", "cp1252"]
     ).best()
-    if text is None or "\0" in str(text):
+    if match is None or "\0" in (text := str(match)):
         raise UserError(f"{path} is not a text file. Save it as text, in UTF-8.")
-    return str(text)
+    return text
 
 
-def read_cells(path: Path) -> pd.DataFrame:
+def _blocks(file: IO[bytes], path: Path) -> Iterator[bytes]:
+    """A compressed file shows its size only as it is read."""
+    size = 0
+    while block := file.read(_LONGEST_ROW):
+        limits.check_bytes(size := size + len(block), path)
+        yield block
+
+
+def parse_cells(text: str, path: Path) -> pd.DataFrame:
     """A delimited file's cells as stripped text, indexed by their row in a spreadsheet.
 
     A title above the header, empty rows and columns without a name are left out.
     """
-    stream = io.StringIO(read_text(path), newline="")
+    content = text.encode()
+    limits.check_shape(max(content.count(b"\n"), content.count(b"\r")) - _ROWS_SAMPLED, 0, path)
+    stream = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
     layouts = [layout for delimiter in _DELIMITERS if (layout := _layout(stream, delimiter))]
     if not layouts:
         raise UserError(f"{path} needs a header of column names, with rows of values below it.")
     layout = max(layouts, key=lambda layout: (layout.fit, len(layout.header)))
     names = [name.strip() for name in layout.header]
+    limits.check_shape(0, len(names), path)
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise UserError(f"{path} has two columns named {twice[0]}. Rename or remove one.")
 
     stream.seek(0)
-    for _ in range(layout.header_end):
-        stream.readline()
-    cells = _parse(stream.read().encode(), layout, path)
+    body_start = sum(len(stream.readline().encode()) for _ in range(layout.header_end))
+    cells = _parse(memoryview(content)[body_start:], layout, path)
     cells.columns = pd.Index(names)
     cells = pd.DataFrame({name: cells[name].str.strip() for name in names if name})
     cells = cells[(cells != "").any(axis=1) & (cells != cells.columns).any(axis=1)]
@@ -86,7 +98,7 @@ def read_cells(path: Path) -> pd.DataFrame:
     return cells
 
 
-def _layout(stream: io.StringIO, delimiter: str) -> _Layout | None:
+def _layout(stream: IO[str], delimiter: str) -> _Layout | None:
     """Where the header would be with this delimiter, and how well the first rows agree."""
     stream.seek(0)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
@@ -113,7 +125,7 @@ def _layout(stream: io.StringIO, delimiter: str) -> _Layout | None:
     return None
 
 
-def _parse(body: bytes, layout: _Layout, path: Path) -> pd.DataFrame:
+def _parse(body: memoryview, layout: _Layout, path: Path) -> pd.DataFrame:
     # pandas would pad a row that was cut short, and its missing score would pass for a failed run.
     ragged = []
 

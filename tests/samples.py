@@ -3,6 +3,7 @@
 import itertools
 import os
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,10 @@ CATEGORICAL = {"width": [64, 128, 256], "kind": ["gru", "lstm"], "drop": [0.5], 
 MIXED = {"rate": [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1], "bias": [False, True], "depth": [1, 2, 3]}
 
 
-def outside_table(name):
+def outside_table(name, kind="tables"):
     """A published table that is not part of this project."""
     folder = Path(os.environ.get("HPSEARCH_TEST_DATA", ROOT.parent / "shared" / "data"))
-    if not (path := folder / "tables" / name).exists():
+    if not (path := folder / kind / name).exists():
         pytest.skip(f"{name} is outside data; set HPSEARCH_TEST_DATA to its folder")
     return path
 
@@ -80,6 +81,13 @@ def scripted(*points, prune_below=None, log=None):
 
 def replay(frame, searcher, **options):
     return hpsearch.compare(frame, [searcher], **{"seeds": 1, "jobs": 1} | options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def without_measured_time(frame):

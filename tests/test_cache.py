@@ -7,6 +7,7 @@ import resource
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -14,59 +15,16 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import HPSEARCH
+from samples import HPSEARCH, ROOT, wait_until
+from toy_study import TASK, TRAIN, recorded, started, write_study
 
 import hpsearch
 from hpsearch.table import cache
 
-TASK = """
-import os, signal, time
-from pathlib import Path
-
-def fit(params, seed):
-    x = params["x"]
-    with open("started", "a") as log:
-        log.write(f"{x} {seed} {os.getpid()}\\n")
-    while Path(f"hang-{x}").exists():
-        time.sleep(0.05)
-    if Path(f"raise-{x}").exists():
-        raise RuntimeError("out of luck")
-    if Path(f"die-{x}").exists():
-        os.kill(os.getpid(), signal.SIGKILL)
-    yield {"val_loss": 9}
-    yield {"val_loss": x * params["scale"] + seed if x else float("nan")}
-    yield {"test_loss": x + 0.5}
-"""
-TRAIN = ["train", "study.toml", "--out", "cache", "--device", "cpu"]
-
 
 @pytest.fixture(autouse=True)
 def study(in_empty_folder):
-    Path("task.py").write_text(TASK)
     write_study([0, 1, 2, 3])
-
-
-def write_study(values, seeds=1):
-    text = f'task = "task.py:fit"\nseeds = {seeds}\n[settings]\nscale = 1\n[grid]\nx = {values}\n'
-    Path("study.toml").write_text(text)
-
-
-def started():
-    return [
-        tuple(int(float(n)) for n in line.split())
-        for line in Path("started").read_text().splitlines()
-    ]
-
-
-def recorded():
-    return [(run["params"]["x"], run["seed"]) for run in cache.read_runs(Path("cache"))[0]]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_only_what_is_missing_is_trained(cli):
@@ -256,3 +214,48 @@ def test_a_run_whose_loss_is_nan_has_no_score_and_keeps_its_time():
 def test_a_mistake_in_a_study_is_named(cli, text, message):
     Path("study.toml").write_text(text)
     assert message in cli(*TRAIN, code=2).err
+
+
+def test_a_change_to_a_file_that_the_task_imports_is_noticed(cli):
+    Path("helper_of_task.py").write_text("RATE = 1")
+    Path("task.py").write_text("import helper_of_task\n" + TASK)
+    cli(*TRAIN, "--set=x=1")
+    Path("helper_of_task.py").write_text("RATE = 2")
+    assert "--allow-changed-code" in cli(*TRAIN, code=2).err
+
+
+@pytest.mark.parametrize("change", ["OFFSET = 2", "def helper(x): return -x"])
+def test_a_function_without_a_file_is_watched_with_its_helpers_and_constants(change):
+    source = "OFFSET = 1\ndef helper(x): return x\n"
+    source += "def fit(params, seed): return {'val_loss': helper(params['x']) + OFFSET}\n"
+
+    def train(source, values, **options):
+        cell = {"__name__": "__main__"}
+        exec(source, cell)
+        table = hpsearch.train(cell["fit"], {"x": values}, out="mine", device="cpu", **options)
+        return table.to_frame()["val_loss"].tolist()
+
+    assert train(source, [1]) == train("\n\n" + source, [1]) == [2]
+    with pytest.raises(hpsearch.UserError, match="code has changed"):
+        train(source + change, [1, 5])
+    assert train(source + change, [1, 5], allow_changed_code=True) in ([2, 7], [2, -4])
+
+
+@pytest.mark.parametrize(
+    "name, searcher", [("digits", "random"), ("moons", "optuna-tpe:pruner=median")]
+)
+def test_an_example_trains_and_replays(cli, name, searcher):
+    cli("train", ROOT / "examples" / f"{name}.toml", "--device=cpu")
+    result = hpsearch.compare(f"caches/{name}", ["grid", searcher], seeds=2, jobs=1)
+    assert (result.summary["test_score"] > 0.9).all()
+
+
+def test_a_task_whose_memory_grows_keeps_running():
+    def fit(params, seed):
+        # loky looks at the memory at most once a second, and then replaces the process.
+        sys.modules[f"ballast{params['x']}"] = b"x" * 320_000_000
+        time.sleep(1.05)
+        return {"val_loss": os.getpid()}
+
+    table = hpsearch.train(fit, {"x": [1, 2, 3]}, device="cpu")
+    assert table.runs()["score"].nunique() == 2

@@ -2,6 +2,7 @@
 
 import functools
 import random
+import warnings
 
 import hyperopt
 import numpy as np
@@ -57,6 +58,7 @@ class Script:
             budget=options.pop("budget", len(self.asked)),
             **options,
         )
+        self.search = result.searches.iloc[seed]
         trials = result.trials[result.trials["seed"] == seed]
         assert trials[[f"param_{name}" for name in self.grid]].values.tolist() == self.asked
         return trials
@@ -252,8 +254,10 @@ def test_skopt(grid, score, searcher, minimize, options, trials, seed):
     dimensions = [
         Integer(0, len(v) - 1) if len(v) > 5 else Categorical(range(len(v))) for v in grid.values()
     ]
-    minimize(objective, dimensions, n_calls=trials, random_state=seed, **options)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        minimize(objective, dimensions, n_calls=trials, random_state=seed, **options)
     script.assert_replayed_by(searcher, seed)
+    assert script.search["swaps"] == sum("using random point" in str(w.message) for w in caught)
 
 
 CONDITIONAL = pd.DataFrame(

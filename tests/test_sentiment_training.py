@@ -60,7 +60,7 @@ def train(precision="fp32", device="cpu", seed=0, **changes):
         "vectors": "data/vectors.txt",
         "precision": precision,
     }
-    task = prepare(settings | PARAMS | changes, [{}], Hardware(device, ""))
+    task = prepare(settings | PARAMS | changes, [{}], device, has_bf16=True)
     return list(task.fit(task.settings, seed))
 
 

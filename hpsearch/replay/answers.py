@@ -1,7 +1,8 @@
 """What a search can learn from a table. It holds no test score, so none can steer a search."""
 
+import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +46,14 @@ class Answers:
             table.epochs["score"].to_numpy(),
             table.epochs["train_seconds"].to_numpy(),
         )
+
+    def digest(self) -> str:
+        """Of all that a search could learn."""
+        digest = hashlib.sha256(repr((self.space.parameters, self.space.maximize)).encode())
+        arrays = [getattr(self, field.name) for field in fields(self)]
+        for array in [self.space.recorded, *(a for a in arrays if isinstance(a, np.ndarray))]:
+            digest.update(repr(array.shape).encode() + array.tobytes())
+        return digest.hexdigest()
 
     @cached_property
     def _rows(self) -> dict[Point, int]:

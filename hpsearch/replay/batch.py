@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from hpsearch.processes import processor_name
 from hpsearch.replay.answers import Answers
 from hpsearch.replay.rules import Budget, Rules
 from hpsearch.replay.search import Search
@@ -37,7 +38,7 @@ _TRIAL_COLUMNS = {
 @dataclass(frozen=True)
 class Batch:
     spec: Spec
-    seeds: range
+    seeds: tuple[int, ...]
     budget: Budget
 
 
@@ -47,6 +48,8 @@ class Replayed:
     trials: pd.DataFrame
     searches: list[dict[str, Any]]
     errors: list[dict[str, Any]]
+    versions: dict[str, str] | None = None
+    """Of the libraries where it ran, if it has just run."""
 
 
 def replay_batch(batch: Batch, answers: Answers, rules: Rules) -> Replayed:
@@ -54,24 +57,25 @@ def replay_batch(batch: Batch, answers: Answers, rules: Rules) -> Replayed:
     fields = attrgetter(*(attribute for attribute, _ in _TRIAL_COLUMNS.values()))
     # Load the library off the searcher's clock, and before its threads are limited.
     spec.factory  # noqa: B018
+    processor = processor_name()
     with isolated(), threadpool_limits(1):
         for seed in batch.seeds:
             # For searchers that draw from the global state, as hyperopt's ATPE does.
             random.seed(seed)
             np.random.seed(seed)
-            names = {"searcher": spec.name, "seed": seed}
+
             try:
                 search = Search(spec, seed, answers, rules, batch.budget)
                 trials = search.run()
             except Exception as error:
-                errors.append(
-                    names | {"error": type(error).__name__, "trace": traceback.format_exc()}
-                )
+                names = {"searcher": spec.name, "seed": seed, "error": type(error).__name__}
+                errors.append(names | {"trace": traceback.format_exc()})
                 continue
             rows += [(seed, number, *fields(trial)) for number, trial in enumerate(trials, 1)]
             searches.append(
-                names
-                | {
+                {
+                    "seed": seed,
+                    "processor": processor,
                     "search_seconds": search.search_seconds,
                     "stopped_by": search.stopped_by,
                     "swaps": getattr(search.searcher, "swaps", 0),
@@ -80,8 +84,8 @@ def replay_batch(batch: Batch, answers: Answers, rules: Rules) -> Replayed:
     dtypes = {"seed": "int64", "iteration": "int64"}
     dtypes |= {column: dtype for column, (_, dtype) in _TRIAL_COLUMNS.items()}
     frame = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
-    frame.insert(0, "searcher", spec.name)
-    return Replayed(batch, frame, searches, errors)
+
+    return Replayed(batch, frame, searches, errors, spec.versions)
 
 
 @contextmanager

@@ -1,33 +1,35 @@
 """Replaying every searcher with every seed, on all cores."""
 
-import math
-import os
 import platform
-from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import asdict
-from importlib.metadata import version
+from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import joblib
 import pandas as pd
 
+from hpsearch.cluster import live_workers
 from hpsearch.errors import UserError
-from hpsearch.processes import follow_coordinator, processor_name
 from hpsearch.progress import progress, say
 from hpsearch.replay.answers import Answers
-from hpsearch.replay.batch import Batch, Replayed, isolated, replay_batch
+from hpsearch.replay.batch import Batch, Replayed, isolated
+from hpsearch.replay.execute import run_locally, run_on_cluster
 from hpsearch.replay.rules import Budget, Rules, check_count, parse_budget
 from hpsearch.replay.search import MOST_FREE_REPEATS_IN_A_ROW
+from hpsearch.replay.store import Store
 from hpsearch.replay.tally import tally
 from hpsearch.results import Results
-from hpsearch.searchers.registry import REGISTRY
 from hpsearch.searchers.spec import Spec
 from hpsearch.table.describe import describe
 from hpsearch.table.table import Table
 
+_BASELINE_TRIALS_IN_A_BATCH = 50_000
 _BATCHES_PER_JOB = 16
-# The baselines run about this many trials in the time that worker processes take to start.
-_TRIALS_WORTH_WORKERS = 300_000
+# An interrupted replay loses the batches in flight, so a library's are small.
+_MOST_SEEDS_IN_A_BATCH = 8
+_TIME_HINT = "If a column holds them, name it with --time."
 
 
 def replay(
@@ -36,10 +38,13 @@ def replay(
     seeds: int,
     budget: int | str | None,
     rules: Rules,
-    jobs: int | None,
     partial: bool,
+    jobs: int | None,
+    client: Any,
+    out: Path | None,
 ) -> Results:
-    jobs = joblib.cpu_count() if jobs is None else jobs
+    if jobs is None:
+        jobs = len(live_workers(client)) if client else joblib.cpu_count()
     check_count("seeds", seeds)
     check_count("jobs", jobs)
     size = len(table.space.recorded)
@@ -48,36 +53,36 @@ def replay(
     answers = Answers.of(table, rules)
     described = [_try_out(spec, table, answers) for spec in specs]
 
-    step = math.ceil(seeds / (jobs * _BATCHES_PER_JOB))
+    store, done, batches = Store(out, answers, rules), [], []
+    for spec in specs:
+        own = Budget(size) if spec.kind == "grid" and budget is None else limit
+        kept = store.load(spec, own, seeds)
+        missing = sorted(set(range(seeds)).difference(*(each.batch.seeds for each in kept)))
+        done += kept
+        batches += _batches(spec, missing, own, jobs)
     # Searchers take turns, so that the first batches predict the time left.
-    batches = [
-        Batch(
-            spec,
-            range(start, min(start + step, seeds)),
-            Budget(size) if spec.kind == "grid" and budget is None else limit,
-        )
-        for start in range(0, seeds, step)
-        for spec in specs
-    ]
-    done = []
-    with progress("Searches", seeds * len(specs)) as advance:
-        for replayed in _run(batches, answers, rules, jobs):
+    batches.sort(key=lambda batch: batch.seeds[0])
+    to_do = sum(len(batch.seeds) for batch in batches)
+    if to_do < seeds * len(specs):
+        say(f"{seeds * len(specs) - to_do} of {seeds * len(specs)} searches are kept in {out}")
+
+    results = (
+        run_on_cluster(batches, answers, rules, client)
+        if client
+        else run_locally(batches, answers, rules, jobs)
+    )
+    by_name = {spec.name: spec for spec in specs}
+    with progress("Searches", to_do) as advance, closing(results):
+        for replayed in results:
+            _check_versions(replayed, by_name[replayed.batch.spec.name])
+            store.save(replayed)
             done.append(replayed)
             advance(len(replayed.batch.seeds))
-    names = [spec.name for spec in specs]
-    done.sort(key=lambda each: (names.index(each.batch.spec.name), each.batch.seeds.start))
 
-    errors = _report_errors([error for each in done for error in each.errors])
-    searches = pd.DataFrame(search for each in done for search in each.searches)
-    if searches.empty:
-        raise UserError("Every search raised an error, as shown above. Mend the searcher.")
-    trials = pd.concat([each.trials for each in done], ignore_index=True)
-    if trials.empty:
-        raise UserError("No trial ended within the budget. Give a larger --budget.")
+    trials, searches, errors = _gather(done, list(by_name))
+    processors = sorted(set(searches["processor"]))
     trials, searches = tally(trials, searches, table, rules)
-
     versions = {"python": platform.python_version()}
-    versions |= {library: version(library) for library in ("hpsearch", "numpy", "scipy")}
     for spec in specs:
         versions |= spec.versions
     about = {
@@ -90,7 +95,7 @@ def replay(
         "rules": asdict(rules),
         "errors": errors,
         "versions": versions,
-        "processor": processor_name(),
+        "processor": " and ".join(processors),
     }
     runs = table.runs(rules.epoch)
     runs["mean_score"] = table.mean_scores(rules.epoch)[runs["configuration"]]
@@ -108,9 +113,6 @@ def _check_table(table: Table, budget: Budget, rules: Rules, partial: bool) -> N
     if not table.has_times and (budget.seconds or rules.workers > 1):
         asked = "A time budget" if budget.seconds else "--workers"
         raise UserError(f"{asked} needs training times, and {table.name} has none. {_TIME_HINT}")
-
-
-_TIME_HINT = "If a column holds them, name it with --time."
 
 
 def _try_out(spec: Spec, table: Table, answers: Answers) -> dict[str, Any]:
@@ -144,25 +146,46 @@ def _try_out(spec: Spec, table: Table, answers: Answers) -> dict[str, Any]:
     }
 
 
-def _run(batches: list[Batch], answers: Answers, rules: Rules, jobs: int) -> Iterable[Replayed]:
-    only_baselines = all(b.spec.kind and not REGISTRY[b.spec.kind].libraries for b in batches)
-    trials = sum(len(batch.seeds) * batch.budget.trials for batch in batches)
-    if jobs == 1 or len(batches) == 1 or (only_baselines and trials < _TRIALS_WORTH_WORKERS):
-        return (replay_batch(batch, answers, rules) for batch in batches)
-    parallel = joblib.Parallel(
-        min(jobs, len(batches)),
-        return_as="generator_unordered",
-        batch_size=1,
-        initializer=follow_coordinator,
-        initargs=(os.getpid(),),
-    )
-    replayed: Iterable[Replayed] = parallel(
-        joblib.delayed(replay_batch)(batch, answers, rules) for batch in batches
-    )
-    return replayed
+def _batches(spec: Spec, seeds: list[int], budget: Budget, jobs: int) -> list[Batch]:
+    if spec.is_baseline:
+        step = max(_BASELINE_TRIALS_IN_A_BATCH // budget.trials, 1)
+    else:
+        step = min(len(seeds) // (jobs * _BATCHES_PER_JOB) + 1, _MOST_SEEDS_IN_A_BATCH)
+    return [Batch(spec, tuple(seeds[i : i + step]), budget) for i in range(0, len(seeds), step)]
 
 
-def _report_errors(errors: list[dict[str, object]]) -> list[dict[str, object]]:
+def _check_versions(replayed: Replayed, spec: Spec) -> None:
+    for library, there in (replayed.versions or {}).items():
+        if there != spec.versions[library]:
+            raise UserError(
+                f"A worker has {library} {there}, and this machine {spec.versions[library]}, "
+                "which may give other trials. Install the same version everywhere."
+            )
+
+
+def _gather(
+    done: list[Replayed], names: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame, list[dict[str, Any]]]:
+    """The trials, searches and errors, by searcher and seed, however they were batched."""
+    trials, searches, errors = [], [], []
+    for name in names:
+        own = [each for each in done if each.batch.spec.name == name]
+        frame = pd.concat(each.trials for each in own).sort_values("seed", kind="stable")
+        trials.append(frame.assign(searcher=name))
+        by_seed = itemgetter("seed")
+        searches += sorted(
+            (s | {"searcher": name} for each in own for s in each.searches), key=by_seed
+        )
+        errors += sorted((error for each in own for error in each.errors), key=by_seed)
+    _report_errors(errors)
+    if not searches:
+        raise UserError("Every search raised an error, as shown above. Mend the searcher.")
+    if not any(map(len, trials)):
+        raise UserError("No trial ended within the budget. Give a larger --budget.")
+    return pd.concat(trials, ignore_index=True), pd.DataFrame(searches), errors
+
+
+def _report_errors(errors: list[dict[str, object]]) -> None:
     """Print each searcher's first traceback. Results keep none, since they hold paths."""
     shown = set()
     for error in errors:
@@ -170,4 +193,3 @@ def _report_errors(errors: list[dict[str, object]]) -> list[dict[str, object]]:
         if error["searcher"] not in shown:
             shown.add(error["searcher"])
             say(f"{error['searcher']} raised an error with seed {error['seed']}:\n{trace}")
-    return errors

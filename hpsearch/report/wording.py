@@ -98,4 +98,4 @@ def value_text(value: Any) -> str:
     """A parameter's value."""
     if pd.isna(value):
         return MISSING
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

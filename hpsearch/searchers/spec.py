@@ -16,7 +16,7 @@ from hpsearch.errors import UserError, needs_extra, unknown
 from hpsearch.searchers.base import Factory, Options, Searcher, keyword_options
 from hpsearch.searchers.registry import REGISTRY
 from hpsearch.space import Space
-from hpsearch.usercode import load_object
+from hpsearch.usercode import UserFile
 
 ENTRY_POINT_GROUP = "hpsearch.searchers"
 
@@ -27,21 +27,21 @@ Searchers = str | Iterable[str | Factory] | Mapping[str, str | Factory]
 class Spec:
     name: str
     """As typed."""
-    source: str | tuple[Path, str] | Factory
+    source: str | tuple[UserFile, str] | Factory
     """A registered name, a file and a name in it, or the class itself."""
     options: dict[str, Any] = field(default_factory=dict)
     typed: str | None = None
     """How to ask for it on the command line, without a file's folder; None for a class."""
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker process loads the factory for itself."""
-        return {name: value for name, value in vars(self).items() if name != "factory"}
+        """A worker process loads the factory, and finds the versions, for itself."""
+        return {k: value for k, value in vars(self).items() if k not in ("factory", "versions")}
 
     @cached_property
     def factory(self) -> Factory:
         found: Any = self.source
         if isinstance(found, tuple):
-            found = load_object(*found)
+            found = found[0].get(found[1])
         elif isinstance(found, str):
             found = _registered(found)
         if not callable(found):
@@ -61,8 +61,32 @@ class Spec:
         return self.source if isinstance(self.source, str) and self.source in REGISTRY else None
 
     @property
+    def is_baseline(self) -> bool:
+        return bool(self.kind and not REGISTRY[self.kind].libraries)
+
+    @cached_property
+    def identity(self) -> str | None:
+        """Changes whenever its code or options do. A class handed over in Python has none."""
+        if isinstance(self.source, tuple):
+            code = f"{self.source[0].digest()} {self.source[1]}"
+        elif not isinstance(self.source, str):
+            return None
+        elif self.kind:
+            code = self.kind
+        else:
+            plugin = entry_points(group=ENTRY_POINT_GROUP)[self.source]
+            file = UserFile.read(Path(inspect.getfile(importlib.import_module(plugin.module))))
+            code = f"{file.digest()} {plugin.value} {plugin.dist and plugin.dist.version}"
+        return f"{code} {sorted(self.options.items())}"
+
+    @cached_property
     def versions(self) -> dict[str, str]:
-        libraries = REGISTRY[self.kind].libraries if self.kind else ()
+        libraries = (
+            "hpsearch",
+            "numpy",
+            "scipy",
+            *(REGISTRY[self.kind].libraries if self.kind else ()),
+        )
         libraries += ("optuna",) if hasattr(self.factory, "make_sampler") else ()
         return {library: version(library) for library in libraries}
 
@@ -116,9 +140,13 @@ def all_names() -> list[str]:
 
 
 def _parse(name: str, text: str) -> Spec:
-    source: str | tuple[Path, str]
+    source: str | tuple[UserFile, str]
+
     if in_file := re.fullmatch(r"(.+\.py):(\w+)(:.*)?", text):
-        source, options = (Path(in_file[1]).expanduser().resolve(), in_file[2]), in_file[3] or ""
+        source, options = (
+            (UserFile.read(Path(in_file[1]).expanduser()), in_file[2]),
+            in_file[3] or "",
+        )
         text = f"{Path(in_file[1]).name}:{in_file[2]}{options}"
     elif text.endswith(".py"):
         raise UserError(f"Name the class too, such as {text}:MySearcher.")

@@ -1,30 +1,35 @@
 """From rows with known roles to a Table."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 
-from hpsearch.cells import to_numbers, to_values
+from hpsearch.cells import is_numeric, to_numbers, to_seconds, to_values
 from hpsearch.errors import UserError
-from hpsearch.space import build_space
 from hpsearch.table import names
+from hpsearch.table.infer_space import build_space
 from hpsearch.table.roles import Roles
 from hpsearch.table.table import Table
 
 
-def build_table(name: str, frame: pd.DataFrame, roles: Roles, from_text: bool) -> Table:
-    columns = {column: to_values(frame[column], from_text) for column in roles.params}
+def build_table(name: str, frame: pd.DataFrame, roles: Roles, parse: bool) -> Table:
+    columns = {column: to_values(frame[column], parse) for column in roles.params}
     space, configurations = build_space(columns, roles.maximize)
     sources = {
-        "seed": roles.seed,
         "epoch": roles.epoch,
         "score": roles.score,
         "test_score": roles.test,
         "train_seconds": roles.time,
         "test_seconds": roles.test_time,
     }
-    rows = pd.DataFrame({"configuration": configurations}, frame.index).assign(
+    rows = pd.DataFrame(
+        {"configuration": configurations, "seed": _seeds(frame, roles)}, frame.index
+    ).assign(
         **{
-            role: to_numbers(frame[source]) if source else np.nan
+            role: (to_seconds if role.endswith("seconds") else to_numbers)(frame[source])
+            if source
+            else np.nan
             for role, source in sources.items()
         }
     )
@@ -35,6 +40,8 @@ def build_table(name: str, frame: pd.DataFrame, roles: Roles, from_text: bool) -
     rows = rows.sort_values(list(rows.columns), kind="stable")
     rows.insert(1, "run", _number_runs(rows, roles))
     notes = _check_times(rows, roles)
+    if roles.scored_on_test:
+        notes.append(f"Picks are chosen by {roles.score}, so it is no longer a fair test of them.")
     if roles.time:
         rows["train_seconds"] = rows["train_seconds"].fillna(0)
     if not roles.epoch:
@@ -53,6 +60,14 @@ def build_table(name: str, frame: pd.DataFrame, roles: Roles, from_text: bool) -
     if table.runs()["score"].isna().all():
         raise UserError(f"No run of {name} has a {roles.score} at its last epoch.")
     return table
+
+
+def _seeds(frame: pd.DataFrame, roles: Roles) -> "pd.Series[float] | float":
+    """Seeds that are not numbers, such as "a" and "b", are numbered in sorted order."""
+    if not roles.seed:
+        return np.nan
+    column = frame[roles.seed]
+    return to_numbers(column) if is_numeric(column) else column.astype("str").rank(method="dense")
 
 
 def _number_runs(rows: pd.DataFrame, roles: Roles) -> "pd.Series[int]":
@@ -74,8 +89,16 @@ def _number_runs(rows: pd.DataFrame, roles: Roles) -> "pd.Series[int]":
 
 def _check_times(rows: pd.DataFrame, roles: Roles) -> list[str]:
     if not roles.time:
-        spare = [column for column in roles.unused if names.is_time(column)]
-        hint = f" If {spare[0]} holds training seconds, add --time {spare[0]}." if spare else ""
+        spare = [
+            column
+            for column in roles.unused
+            if names.is_time(column) and not {"start", "end"} & set(names.words(column))
+        ]
+        hint = (
+            f" If {spare[0]} holds training seconds, add --time {shlex.quote(spare[0])}."
+            if spare
+            else ""
+        )
         return [f"The table has no training times, so time is left out.{hint}"]
     for role, source in (("train_seconds", roles.time), ("test_seconds", roles.test_time)):
         if (negative := rows[role] < 0).any():

@@ -15,6 +15,7 @@ def describe(table: Table, epoch: Epoch = "last") -> dict[str, Any]:
     best_tests = runs.loc[runs["configuration"] == best[0], "test_score"]
     return {
         "name": table.name,
+        "read_as": table.tool,
         "configurations": len(space.recorded),
         "runs": len(runs),
         "failed": int(runs["score"].isna().sum()),
@@ -58,12 +59,15 @@ def reading(facts: Mapping[str, Any]) -> list[str]:
         size += f" in {facts['runs']:,} runs"
     if facts["epochs"]:
         size += f", up to {facts['epochs']} epochs"
+    tool = f", from {facts['read_as']}" if facts["read_as"] else ""
     columns = f"Score: {facts['score']} ({facts['direction']})"
     columns += f"; test: {facts['test'] or 'none'}; time: {facts['time'] or 'none'}"
-    if facts["unused_columns"]:
-        columns += f"; not used: {', '.join(facts['unused_columns'])}"
+    if unused := facts["unused_columns"]:
+        more = len(unused) - _MOST_VALUES_LISTED
+        columns += f"; not used: {', '.join(unused[:_MOST_VALUES_LISTED])}"
+        columns += f" and {more} more" if more > 0 else ""
     return [
-        f"{facts['name']}: {size}, {facts['failed']:,} failed",
+        f"{facts['name']}{tool}: {size}, {facts['failed']:,} failed",
         f"Parameters: {', '.join(facts['parameters'])}",
         columns,
     ]

@@ -4,13 +4,14 @@ import re
 
 _MAXIMIZED = {"acc", "accuracy", "f1", "auc", "precision", "recall", "bleu", "r2"}
 _MINIMIZED = {"loss", "error", "mse", "rmse", "mae", "ppl", "perplexity", "steps"}
-_VALIDATION = {"val", "valid", "validation", "dev"}
+_VALIDATION = {"val", "valid", "validation", "dev", "eval"}
 # These make a setting of a name that would otherwise be a metric's: test_size, loss_weight.
 _SETTING = {"size", "split", "ratio", "fraction", "frac", "weight", "scale", "coef", "threshold"}
 _SETTING |= {"every", "interval", "freq", "frequency", "warmup", "patience"}
 _TIME = {"seconds", "secs", "sec", "minutes", "hours", "time", "duration", "runtime", "elapsed"}
 _BOOKKEEPING = {"id", "uuid", "index", "idx", "timestamp", "date", "datetime", "created", "notes"}
 _BOOKKEEPING_NAMES = {"run", "trial", "number", "name", "run_name", "status", "state", "comment"}
+_BOOKKEEPING_NAMES |= {"comments", "note", "step", "global_step", "best_epoch", "epochs_trained"}
 
 RESERVED = ("seed", "epoch", "train_seconds", "test_seconds")
 
@@ -22,6 +23,11 @@ def words(name: str) -> list[str]:
 def canonical(name: str) -> str:
     """The same for "Val Accuracy", "valAccuracy" and "val_accuracy"."""
     return "_".join(words(name))
+
+
+def without_prefix(name: str) -> str:
+    """lr for param_lr, params_lr, params.lr and config/lr, as the tools write it."""
+    return re.sub(r"(?i)^(params?|config|metrics|user[_ ]attrs)[_./ ](?=.)", "", name)
 
 
 def is_maximized(name: str) -> bool | None:
@@ -43,7 +49,10 @@ def is_test(name: str) -> bool:
 
 def _is_measured_on(name: str, splits: set[str]) -> bool:
     found = words(name)
-    return bool(splits & {*found[:1], *found[-1:]}) and not (_SETTING & {*found} or is_time(name))
+    at_an_end = splits & {*found[:1], *found[-1:]} - {"eval"}
+    return bool(at_an_end or (splits & {*found} and is_metric(name))) and not (
+        _SETTING & {*found} or is_time(name)
+    )
 
 
 def is_metric(name: str) -> bool:

@@ -6,19 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from hpsearch.cells import parse_cell, respell_numbers, to_value, to_values
-from hpsearch.errors import UserError, unknown
-from hpsearch.table import cache
+from hpsearch.cells import is_blank
+from hpsearch.errors import unknown
+from hpsearch.table import cache, names
 from hpsearch.table.build import build_table
-from hpsearch.table.misreads import refuse_running_totals, refuse_stray_text, without_decoration
-from hpsearch.table.roles import Hints, assign_roles, find_column
+from hpsearch.table.exports import Export, recognise
+from hpsearch.table.files import from_frame, load_file, plain_name
+from hpsearch.table.misreads import refuse_running_totals, refuse_stray_text
+from hpsearch.table.read_cache import read_cache
+from hpsearch.table.roles import Hints, assign_roles
+from hpsearch.table.rows import Where, keep_rows
+from hpsearch.table.states import finished_rows
 from hpsearch.table.table import Table
-from hpsearch.textfiles import read_cells
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source = str | os.PathLike[str] | pd.DataFrame | dict[str, Any]
+
 
 _PACKAGE = Path(__file__).parent.parent
 
@@ -39,22 +43,20 @@ def read_table(
     maximize: bool | None = None,
     where: Mapping[str, Any] | None = None,
 ) -> Table:
-    """Read a cache folder, a CSV file, a DataFrame, or the bundled table with this name.
+    """Read a cache folder, a file, a DataFrame or `cv_results_`, or a bundled table by name.
 
     `params`, `score`, `test` and `time` name columns, and `maximize` gives the score's direction,
     where the names do not. `where` keeps only the rows with these values.
     """
     hints, where = Hints(params, score, test, time, maximize), where or {}
-    if isinstance(source, pd.DataFrame):
-        table = _read_plain("table", _from_frame(source), hints, where, from_text=False)
+    if isinstance(source, pd.DataFrame | dict):
+        table = _read_plain("table", from_frame(pd.DataFrame(source)), hints, where)
     else:
-        path = _locate(source)
+        path, on_rows = _locate(source), dict(where)
         if path.is_dir():
-            table = _read_cache(path, hints, where)
+            table = read_cache(path, hints, where)
         else:
-            cells = without_decoration(respell_numbers(read_cells(path)))
-            name = Path(path.name.removesuffix(".gz")).stem
-            table = _read_plain(name, cells, hints, where, from_text=True)
+            table = _read_plain(plain_name(path).stem, load_file(path, on_rows), hints, on_rows)
         filters = [f"--where={name}={value}" for name, value in where.items()]
         table = replace(table, arguments=[path.resolve().name, *hints.flags(), *filters])
     if kept := " and ".join(f"{name} is {value}" for name, value in where.items()):
@@ -73,81 +75,35 @@ def _locate(source: str | os.PathLike[str]) -> Path:
     return path
 
 
-def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
-    if frame.empty or frame.columns.has_duplicates:
-        raise UserError("The DataFrame needs rows, and a different name for each column.")
-    return frame
-
-
-def _read_plain(
-    name: str, frame: pd.DataFrame, hints: Hints, where: Mapping[str, Any], from_text: bool
-) -> Table:
-    frame = _keep_rows(frame, where, from_text)
-    table = build_table(name, frame, assign_roles(frame, hints), from_text)
+def _read_plain(name: str, frame: pd.DataFrame, hints: Hints, where: Where) -> Table:
+    frame, notes = finished_rows(keep_rows(frame, where, parse=True))
+    blank = [column for column in frame.columns if is_blank(frame[column])]
+    # A blank score is still the score, and gets its own message.
+    spare = [column for column in blank if not names.is_validation(column)]
+    export = recognise(frame.drop(columns=spare), wants_time=hints.time is None)
+    export = _without_prefixes(export)
+    if export.seconds is not None:
+        export = replace(
+            export, frame=export.frame.assign(**{str(export.seconds.name): export.seconds})
+        )
+    table = build_table(name, export.frame, assign_roles(export, hints), parse=True)
     if table.has_times and table.has_epochs and not hints.time:
         refuse_running_totals(table)
-    if not hints.params:
+    if not hints.params and export.params is None:
         refuse_stray_text(table)
-    return table
+    return replace(table, notes=[*notes, *export.notes, *table.notes], tool=export.tool)
 
 
-def _keep_rows(frame: pd.DataFrame, where: Mapping[str, Any], from_text: bool) -> pd.DataFrame:
-    for name, wanted in where.items():
-        values, positions = to_values(frame[find_column(frame, name)], from_text)
-        spellings = [wanted, parse_cell(wanted)] if isinstance(wanted, str) else [wanted]
-        keep = np.array([value in map(to_value, spellings) for value in values])[positions]
-        if not keep.any():
-            raise unknown(f"row where {name} is", str(wanted), map(str, values[:20]))
-        frame = frame[keep]
-    return frame
-
-
-def _read_cache(folder: Path, hints: Hints, where: Mapping[str, Any]) -> Table:
-    manifest = cache.read_manifest(folder)
-    study = manifest["study"]
-    planned = {
-        cache.run_key(params, seed)
-        for params in cache.configurations(study["grid"])
-        for seed in range(study["seeds"])
-    }
-    recorded = {cache.run_key(r["params"], r["seed"]): r for r in cache.read_runs(folder)[0]}
-    runs = [run for key, run in recorded.items() if key in planned]
-    if not runs:
-        raise UserError(f"{folder} has no finished run yet. Run `hpsearch train` to fill it.")
-
-    params = list(dict.fromkeys(name for block in study["grid"] for name in block))
-    outcomes = pd.DataFrame(
-        metrics | {"seed": run["seed"], "epoch": epoch}
-        for run in runs
-        for epoch, metrics in enumerate(run["epochs"], 1)
+def _without_prefixes(export: Export) -> Export:
+    """params_lr becomes lr, unless another column has that name."""
+    renamed, taken = {}, set(export.frame.columns)
+    for column in [*(export.params or []), *(export.metrics or [])]:
+        short = names.without_prefix(column)
+        renamed[column] = column if short in taken else short
+        taken.add(short)
+    return replace(
+        export,
+        frame=export.frame.rename(columns=renamed),
+        params=export.params and [renamed[name] for name in export.params],
+        metrics=export.metrics and [renamed[name] for name in export.metrics],
     )
-    epoch_counts = [len(run["epochs"]) for run in runs]
-    values = {
-        name: pd.Series([run["params"].get(name) for run in runs], dtype=object)
-        .repeat(epoch_counts)
-        .reset_index(drop=True)
-        for name in params
-    }
-    frame = pd.concat(
-        [pd.DataFrame(values), outcomes.drop(columns=params, errors="ignore")], axis=1
-    )
-    frame = _keep_rows(frame, where, from_text=False)
-    roles = assign_roles(frame, replace(hints, params=hints.params or params))
-    table = build_table(folder.resolve().name, frame, roles, from_text=False)
-
-    notes = []
-    if missing := len(planned) - len(runs):
-        notes.append(f"The cache is unfinished: it has {len(runs)} of {len(planned)} runs.")
-    if outside := len(recorded) - len(runs):
-        notes.append(
-            f"{outside} recorded runs lie outside the study's present grid, and are left out."
-        )
-    if len(devices := sorted({run["device"] for run in runs})) > 1:
-        notes.append(
-            f"The runs were trained on different devices ({'; '.join(devices)}), "
-            "so their times are not comparable."
-        )
-    if manifest.get("earlier_code"):
-        notes.append("The task's code was changed between some of the runs.")
-    return replace(table, notes=table.notes + notes, manifest=manifest, missing_runs=missing)

@@ -28,6 +28,8 @@ class Table:
     """What was odd about the source."""
     manifest: dict[str, Any] = field(default_factory=dict)
     """A cache's record of how it was made."""
+    tool: str | None = None
+    """The tool whose results it was recognised as."""
     arguments: list[str] = field(default_factory=list)
     """How to name it on the command line, without its folder. Empty for a DataFrame."""
     missing_runs: int = 0

@@ -43,3 +43,15 @@ def choose_hardware(device: str) -> Hardware:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     names = visible.split(",") if visible else [str(index) for index in range(len(models))]
     return Hardware("cuda", models[first], tuple(names[index] for index in indices))
+
+
+def has_bf16(kind: str) -> bool:
+    """Emulated bf16 is slower than fp32, so only native support counts."""
+    import torch
+
+    if kind == "cuda":
+        # cuDNN's LSTM kernel takes bf16 from version 9.13.
+        fused = (torch.backends.cudnn.version() or 0) >= 91300  # type: ignore[no-untyped-call]
+        return fused and torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return kind == "cpu" and any(capabilities.get(f) for f in ("avx512_bf16", "amx_bf16"))

@@ -20,6 +20,7 @@ class Task:
     """A hash of a user's own code."""
     facts: Params = field(default_factory=dict)
     """What a reader should know of the data. Recorded, never compared."""
+    precision: str | None = None
     libraries: tuple[str, ...] = ()
     warm_up: Callable[[Params], None] | None = None
     """Called off the clock before each run."""

@@ -1,7 +1,6 @@
 """A user's own `fit(params, seed)` as a task."""
 
 import hashlib
-import inspect
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,21 +8,24 @@ from typing import Any
 
 from hpsearch.errors import UserError, unknown
 from hpsearch.tasks.task import Fit, Params, Task
-from hpsearch.usercode import load_object
+from hpsearch.usercode import UserFile, function_digest
+
+# The manifest records the versions of those that are installed.
+_LIBRARIES = ("numpy", "scikit-learn", "torch", "tensorflow", "jax", "xgboost", "lightgbm")
 
 
 @dataclass(frozen=True)
 class _FitInFile:
-    """Each worker imports the file for itself."""
+    """Each worker imports the file for itself, off the clock."""
 
-    path: Path
+    file: UserFile
     name: str
 
     def load(self, params: Params) -> None:
-        load_object(self.path, self.name)
+        self.file.get(self.name)
 
     def __call__(self, params: Params, seed: int) -> Any:
-        return load_object(self.path, self.name)(params, seed)
+        return self.file.get(self.name)(params, seed)
 
 
 def prepare_user_task(task: str | Fit, folder: Path, settings: Params) -> tuple[str, Task]:
@@ -31,14 +33,16 @@ def prepare_user_task(task: str | Fit, folder: Path, settings: Params) -> tuple[
     fingerprint = {name: _recorded(name, value) for name, value in settings.items()}
     if callable(task):
         name = getattr(task, "__name__", type(task).__name__)
-        return name, Task(task, settings, fingerprint, code=_source_hash(task))
-    file, _, function = task.rpartition(":")
-    if not file.endswith(".py"):
-        raise unknown("task", task, ["sentiment", "my_model.py:fit"])
-    fit = _FitInFile((folder / file).resolve(), function)
+        return name, Task(task, settings, fingerprint, function_digest(task), libraries=_LIBRARIES)
+    path, _, function = task.rpartition(":")
+    if not path.endswith(".py"):
+        raise unknown("task", task, ["sentiment", "ravine", "saddle", "my_model.py:fit"])
+    fit = _FitInFile(UserFile.read(folder / path), function)
     fit.load(settings)
-    code = _hash(fit.path.read_bytes().replace(b"\r\n", b"\n"))
-    return f"{fit.path.name}:{function}", Task(fit, settings, fingerprint, code, warm_up=fit.load)
+    name = f"{fit.file.path.name}:{function}"
+    return name, Task(
+        fit, settings, fingerprint, fit.file.digest(), libraries=_LIBRARIES, warm_up=fit.load
+    )
 
 
 def _recorded(name: str, value: Any) -> Any:
@@ -55,14 +59,3 @@ def _recorded(name: str, value: Any) -> Any:
         raise UserError(
             f"The setting {name} must be a finite number, text, true, false or a list: {error}."
         ) from error
-
-
-def _source_hash(fit: Fit) -> str | None:
-    try:
-        return _hash(inspect.getsource(fit).encode())
-    except (OSError, TypeError):
-        return None  # Python keeps no source for it.
-
-
-def _hash(content: bytes) -> str:
-    return f"sha256:{hashlib.sha256(content).hexdigest()}"

@@ -1,8 +1,5 @@
 """What a cache records of its making, and whether new runs may join it."""
 
-import platform
-from importlib.metadata import version
-
 from hpsearch.errors import UserError
 from hpsearch.table.cache import Json
 from hpsearch.tasks.task import Task
@@ -20,16 +17,6 @@ def describe(study: Study, task_name: str, task: Task) -> Json:
         },
         "fingerprint": task.fingerprint,
         "data": task.facts,
-    }
-
-
-def describe_environment(task: Task, device: str, jobs: int) -> Json:
-    versions = {library: version(library) for library in ("hpsearch", *task.libraries)}
-    return {
-        "device": device,
-        "jobs": jobs,
-        "precision": task.settings.get("precision"),
-        "versions": {"python": platform.python_version()} | versions,
     }
 
 

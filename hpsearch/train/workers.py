@@ -1,23 +1,19 @@
-"""Running a task in worker processes."""
+"""A process that trains one run at a time, on this machine or on a cluster's."""
 
 import functools
-import os
 import pickle
 import traceback
-from collections.abc import Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from hpsearch.errors import UserError
-from hpsearch.processes import follow_coordinator
+from hpsearch.processes import child_process
 from hpsearch.tasks.task import Params, Task
 from hpsearch.train.measure import measure
 
-_DIED = "Its worker process died. If memory ran out, lower --jobs."
 _packed_task: bytes
 
 
@@ -25,61 +21,49 @@ _packed_task: bytes
 class Attempt:
     """A finished run's epochs, or the reason that there are none."""
 
-    params: Params
-    seed: int
     epochs: list[dict[str, Any]] | None = None
     error: str = ""
 
 
-def run_all(
-    task: Task, runs: Iterable[tuple[Params, int]], environments: list[dict[str, str]]
-) -> Generator[Attempt, None, None]:
-    """Yield each attempt as it ends, from one worker for each of `environments`.
+DIED = Attempt(error="Its worker process died. If memory ran out, train fewer runs at once.")
 
-    Each worker is a pool of its own, because a pool fails all its work when one process dies.
-    A worker is replaced after any error, which may have left its GPU context unusable.
-    """
+
+def pack(task: Task) -> bytes:
     try:
-        packed = cloudpickle.dumps(task)
+        packed: bytes = cloudpickle.dumps(task)
     except (pickle.PicklingError, TypeError) as error:
         raise UserError(
             f"The task cannot be sent to a worker process: {error}. Create that object inside fit."
         ) from error
-    waiting = iter(runs)
-    pools: dict[int, ProcessPoolExecutor] = {}
-    running: dict[Future[Attempt], tuple[int, Params, int]] = {}
-
-    def start_next(slot: int) -> None:
-        if (run := next(waiting, None)) is None:
-            return
-        if slot not in pools:
-            pools[slot] = ProcessPoolExecutor(
-                1, initializer=_start, initargs=(os.getpid(), packed), env=environments[slot]
-            )
-        running[pools[slot].submit(_attempt, *run)] = (slot, *run)
-
-    try:
-        for slot in range(len(environments)):
-            start_next(slot)
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                slot, params, seed = running.pop(future)
-                try:
-                    attempt = future.result()
-                except BrokenProcessPool:
-                    attempt = Attempt(params, seed, error=_DIED)
-                yield attempt
-                if attempt.error:
-                    pools.pop(slot).shutdown(kill_workers=True)
-                start_next(slot)
-    finally:
-        for pool in pools.values():
-            pool.shutdown(kill_workers=bool(running))
+    return packed
 
 
-def _start(coordinator_pid: int, packed_task: bytes) -> None:
+class Worker:
+    def __init__(self, packed_task: bytes, variables: dict[str, str]) -> None:
+        self._packed_task, self._variables = packed_task, variables
+        self._pool: Any = None
+
+    def attempt(self, params: Params, seed: int) -> Attempt:
+        receive = functools.partial(_receive, self._packed_task)
+        self._pool = self._pool or child_process(self._variables, receive)
+        try:
+            attempt: Attempt = self._pool.submit(_attempt, params, seed).result()
+        except BrokenExecutor:
+            attempt = DIED
+        if attempt.error:
+            # An error may have left the GPU's context unusable.
+            self.stop()
+        return attempt
+
+    def stop(self, kill: bool = True) -> None:
+        pool, self._pool = self._pool, None
+        if pool:
+            pool.shutdown(kill_workers=kill)
+
+
+def _receive(packed_task: bytes) -> None:
     global _packed_task
-    follow_coordinator(coordinator_pid)
+
     _packed_task = packed_task
 
 
@@ -92,6 +76,6 @@ def _task() -> Task:
 
 def _attempt(params: Params, seed: int) -> Attempt:
     try:
-        return Attempt(params, seed, measure(_task(), params, seed))
+        return Attempt(measure(_task(), params, seed))
     except (Exception, SystemExit):
-        return Attempt(params, seed, error=traceback.format_exc())
+        return Attempt(error=traceback.format_exc())

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.func import functional_call
 from torch.nn.functional import cross_entropy, embedding
 
+from hpsearch.tasks.descent import Descent
 from hpsearch.tasks.sentiment.batches import Rows, pieces, shuffled_batches, sorted_batches
 from hpsearch.tasks.sentiment.corpus import Corpus, Split
 from hpsearch.tasks.sentiment.model import Classifier
@@ -34,13 +35,13 @@ class Trainer:
         """
         torch.manual_seed(seed)
         rng = np.random.default_rng(seed)
-        model, optimizer = self._build(params)
+        model, descent = self._build(params)
         train, batch_size = self._corpus.splits["train"], params["batch_size"]
         best_accuracy, best_epoch, best_weights = -1.0, 0, {}
 
         for epoch in range(1, params["epochs"] + 1):
             batches = shuffled_batches(train.lengths, batch_size, rng)
-            train_loss = self._train(model, optimizer, batches)
+            train_loss = self._train(model, descent, batches)
             accuracy, loss = self._evaluate(model, "val", batch_size)
             if not math.isfinite(train_loss + loss):
                 yield {"val_accuracy": math.nan, "val_loss": math.nan, "train_loss": math.nan}
@@ -65,17 +66,17 @@ class Trainer:
         torch.set_flush_denormal(True)
         # cuDNN says this of the bf16 weights, which are new in each pass anyway.
         warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
-        model, optimizer = self._build(params)
+        model, descent = self._build(params)
         batches = sorted_batches(self._corpus.splits["train"].lengths, params["batch_size"])
         typical = batches[len(batches) // 2]
-        self._train(model, optimizer, [typical, typical])
+        self._train(model, descent, [typical, typical])
         self._evaluate(model, "val", params["batch_size"], max_batches=1)
 
     @cached_property
     def _vectors(self) -> Tensor:
         return torch.from_numpy(self._corpus.vectors).to(self._device, self._dtype)
 
-    def _build(self, params: Params) -> tuple[Classifier, torch.optim.Optimizer]:
+    def _build(self, params: Params) -> tuple[Classifier, Descent]:
         model = Classifier(
             self._corpus.vectors.shape[1],
             self._corpus.classes,
@@ -84,21 +85,19 @@ class Trainer:
             params["dropout"],
             params["bidirectional"],
         ).to(self._device)
-        return model, torch.optim.Adam(model.parameters(), lr=params["lr"], fused=True)
+        batches = math.ceil(len(self._corpus.splits["train"].lengths) / params["batch_size"])
+        return model, Descent(model.parameters(), params, params["epochs"] * batches)
 
-    def _train(
-        self, model: Classifier, optimizer: torch.optim.Optimizer, batches: list[Rows]
-    ) -> float:
+    def _train(self, model: Classifier, descent: Descent, batches: list[Rows]) -> float:
         """Take one step on each batch, and return the mean loss."""
         model.train()
         total = torch.zeros((), device=self._device)
         for batch in batches:
-            optimizer.zero_grad()
             for logits, labels in self._predict(model, self._corpus.splits["train"], batch):
                 loss = cross_entropy(logits, labels, reduction="sum")
                 torch.autograd.backward(loss / len(batch))
                 total += loss.detach()
-            optimizer.step()
+            descent.step()
         return total.item() / sum(map(len, batches))
 
     @torch.no_grad()

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-import torch
 
 from hpsearch.errors import UserError
 from hpsearch.progress import say
-from hpsearch.tasks.hardware import Hardware
+from hpsearch.tasks import descent
 from hpsearch.tasks.sentiment.corpus import build_corpus
 from hpsearch.tasks.sentiment.download import SOURCES, fetch
 from hpsearch.tasks.sentiment.fit import Trainer
 from hpsearch.tasks.sentiment.reviews import read_reviews, split_reviews
-from hpsearch.tasks.sentiment.settings import PATH_SETTINGS, checked_settings
+from hpsearch.tasks.sentiment.settings import KNOWN, PATH_SETTINGS, STUDY_WIDE
+from hpsearch.tasks.settings import checked_settings, departures
 from hpsearch.tasks.task import Params, Task
 
 _WORKER_ENVIRONMENT = {
@@ -27,10 +27,11 @@ _WORKER_ENVIRONMENT = {
 }
 
 
-def prepare(settings: Params, configurations: Sequence[Params], hardware: Hardware) -> Task:
-    settings = checked_settings(settings, configurations)
+def prepare(given: Params, configurations: Sequence[Params], device: str, has_bf16: bool) -> Task:
+    settings = checked_settings({**KNOWN, **descent.KNOWN}, given, configurations, STUDY_WIDE)
+    descent.check_owners(given, configurations)
     if settings["precision"] == "auto":
-        settings["precision"] = "bf16" if _has_bf16(hardware) else "fp32"
+        settings["precision"] = "bf16" if has_bf16 else "fp32"
     paths = _data_paths({name: settings.pop(name) for name in PATH_SETTINGS})
 
     def limit(name: str) -> int | None:
@@ -41,7 +42,7 @@ def prepare(settings: Params, configurations: Sequence[Params], hardware: Hardwa
     training_half, test_half = read_reviews(paths["reviews"])
     reviews = split_reviews(training_half, test_half, sizes, settings["split_seed"])
     corpus = build_corpus(reviews, paths["vectors"], limit("max_tokens"))
-    trainer = Trainer(corpus, hardware.kind, settings["precision"])
+    trainer = Trainer(corpus, device, settings["precision"])
     facts = {
         **{name: path.resolve().name for name, path in paths.items()},
         **{f"{name}_size": len(reviews[name]) for name in sizes},
@@ -52,8 +53,9 @@ def prepare(settings: Params, configurations: Sequence[Params], hardware: Hardwa
     return Task(
         fit=trainer.fit,
         settings=settings,
-        fingerprint=settings | corpus.hashes,
+        fingerprint=departures(settings, descent.KNOWN) | corpus.hashes,
         facts=facts,
+        precision=settings["precision"],
         libraries=("torch", "nltk", "numpy"),
         warm_up=trainer.warm_up,
         cpu_jobs=joblib.cpu_count(only_physical_cores=True),
@@ -67,13 +69,3 @@ def _data_paths(given: dict[str, str | None]) -> dict[str, Path]:
         if not path.exists():
             raise UserError(f"The {name} are not at {path}. Give the path with --set {name}=PATH.")
     return paths | fetch({name: SOURCES[name] for name in given if name not in paths})
-
-
-def _has_bf16(hardware: Hardware) -> bool:
-    """Emulated bf16 is slower than fp32, so only native support counts."""
-    if hardware.kind == "cuda":
-        # cuDNN's LSTM kernel takes bf16 from version 9.13.
-        fused = (torch.backends.cudnn.version() or 0) >= 91300  # type: ignore[no-untyped-call]
-        return fused and torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities()
-    return hardware.kind == "cpu" and any(capabilities.get(f) for f in ("avx512_bf16", "amx_bf16"))

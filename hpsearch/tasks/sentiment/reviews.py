@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hpsearch.cells import parse_cell, to_value
 from hpsearch.errors import UserError
-from hpsearch.textfiles import UNREADABLE, read_cells
+from hpsearch.textfiles import UNREADABLE, parse_cells, read_text
 
 _IMDB_FILE = re.compile(r"(?:^|/)(train|test)/(pos|neg)/[^/.][^/]*\.txt$")
 _VALIDATION_SHARE = 0.25
@@ -54,7 +54,7 @@ def _archive_files(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _read_csv(path: Path) -> list[Review]:
-    cells = read_cells(path).rename(columns=str.lower)
+    cells = parse_cells(read_text(path), path).rename(columns=str.lower)
     if not {"text", "label"} <= set(cells.columns):
         raise UserError(
             f"{path} needs the columns text and label; it has: {', '.join(cells.columns)}."

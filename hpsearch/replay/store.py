@@ -1,0 +1,62 @@
+"""Finished searches, kept in a results folder so that a replay computes only what is missing."""
+
+import functools
+import hashlib
+import json
+import uuid
+from pathlib import Path
+
+import pandas as pd
+
+from hpsearch.replay.answers import Answers
+from hpsearch.replay.batch import Batch, Replayed
+from hpsearch.replay.rules import Budget, Rules
+from hpsearch.searchers.spec import Spec
+
+_FOLDER = "replayed"
+
+
+class Store:
+    """A searcher's folder is named by a hash of all that decides its trials, so none can mix."""
+
+    def __init__(self, out: Path | None, answers: Answers, rules: Rules) -> None:
+        self._out = out
+        self._common = [answers.digest(), repr(rules), _own_code()] if out else []
+
+    def _folder(self, spec: Spec, budget: Budget) -> Path | None:
+        if self._out is None or spec.identity is None:
+            return None
+        key = json.dumps([*self._common, repr(budget), spec.identity, spec.versions])
+        return self._out / _FOLDER / hashlib.sha256(key.encode()).hexdigest()[:24]
+
+    def load(self, spec: Spec, budget: Budget, seeds: int) -> list[Replayed]:
+        """The kept searches among the seeds 0 to `seeds` - 1, each once."""
+        folder, wanted, kept = self._folder(spec, budget), set(range(seeds)), []
+        for path in sorted(folder.glob("*.parquet")) if folder else []:
+            try:
+                trials = pd.read_parquet(path)
+                searches = [each for each in trials.attrs.pop("searches") if each["seed"] in wanted]
+            except (OSError, ValueError, KeyError):
+                continue  # What a damaged file held is computed again.
+            found = [search["seed"] for search in searches]
+            wanted -= set(found)
+            batch = Batch(spec, tuple(found), budget)
+            kept.append(Replayed(batch, trials[trials["seed"].isin(found)], searches, []))
+        return kept
+
+    def save(self, replayed: Replayed) -> None:
+        folder = self._folder(replayed.batch.spec, replayed.batch.budget)
+        if folder and replayed.searches:
+            folder.mkdir(parents=True, exist_ok=True)
+            trials, draft = replayed.trials.copy(deep=False), folder / f"{uuid.uuid4().hex}.tmp"
+            trials.attrs = {"searches": replayed.searches}
+            trials.to_parquet(draft, index=False)
+            draft.replace(draft.with_suffix(".parquet"))
+
+
+@functools.cache
+def _own_code() -> str:
+    """A clone can change between two replays while its version number stays."""
+    package = Path(__file__).parent.parent
+    files = [package / "space.py", *package.glob("replay/*.py"), *package.glob("searchers/*.py")]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()

@@ -1,0 +1,104 @@
+"""A table's space: its parameters' sorted values, and which parameters are conditional."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hpsearch.space import Condition, Indices, Parameter, Space, Value, all_numbers
+
+_MOST_CATEGORICAL_NUMBERS = 5
+_ROWS_SAMPLED = 2000
+_LIKELY_PARENTS = 5
+
+
+def build_space(
+    columns: Mapping[str, tuple[Sequence[Value], Indices]], maximize: bool
+) -> tuple[Space, Indices]:
+    """The space of a table, and each row's configuration.
+
+    A column is its distinct values, and each row's position among them. None is a blank.
+    """
+    values, indices = [], []
+    for distinct, positions in columns.values():
+        keys = [_sort_key(value) for value in distinct]
+        by_key = dict(sorted(zip(keys, distinct, strict=True), key=lambda pair: pair[0]))
+        rank = {key: index for index, key in enumerate(by_key)}
+        values.append(tuple(by_key.values()))
+        indices.append(np.array([rank[key] for key in keys], dtype=np.int64)[positions])
+    configurations, first_rows = _group(indices)
+    recorded = np.column_stack([column[first_rows] for column in indices])
+
+    blanks = [(recorded[:, i] == 0) & (values[i][0] is None) for i in range(len(values))]
+    blank_counts = [int(blank.sum()) for blank in blanks]
+    parents = [_find_parents(i, recorded, blank, blank_counts) for i, blank in enumerate(blanks)]
+    for position in range(len(values)):
+        if parents[position]:
+            # None sorts first, so dropping it turns its index into INACTIVE.
+            values[position] = values[position][1:]
+            recorded[:, position] -= 1
+
+    parameters = []
+    for name, own, blank, depends_on in zip(columns, values, blanks, parents, strict=True):
+        ordered = all_numbers(own) and len(own) > _MOST_CATEGORICAL_NUMBERS
+        parameters.append(Parameter(name, own, ordered))
+        if depends_on:
+            active = frozenset(map(tuple, recorded[~blank][:, depends_on].tolist()))
+            parameters[-1] = replace(parameters[-1], condition=Condition(depends_on, active))
+    return Space(tuple(parameters), recorded, maximize), configurations
+
+
+def _find_parents(
+    position: int, recorded: Indices, blank: NDArray[np.bool_], blank_counts: list[int]
+) -> tuple[int, ...]:
+    """The one or two parameters whose values decide when this one is blank.
+
+    Without any, a blank is the value None.
+    """
+
+    if not blank.any() or blank.all():
+        return ()
+    # A column with nearly as many values as rows would "decide" anything.
+    most_groups = max(_MOST_CATEGORICAL_NUMBERS, len(recorded) // 2)
+    # A parent is blank less often than its child, which rules out cycles.
+    candidates = [
+        other for other, count in enumerate(blank_counts) if count < blank_counts[position]
+    ]
+    # On a wide table, only the columns that best foretell the blanks in a sample are tried.
+    step = len(blank) // _ROWS_SAMPLED + 1
+    sample = [np.flatnonzero(blank)[::step], np.flatnonzero(~blank)[::step]]
+
+    def overlap(other: int) -> tuple[float, int]:
+        size = int(recorded[sample[0], other].max(initial=recorded[sample[1], other].max())) + 1
+        counts = [np.bincount(recorded[rows, other], minlength=size) for rows in sample]
+        few_values = size <= most_groups
+        return np.minimum(*(each / each.sum() for each in counts)).sum() if few_values else 2, size
+
+    candidates = sorted(candidates, key=overlap)[:_LIKELY_PARENTS]
+    for count in (1, 2):
+        for parents in itertools.combinations(candidates, count):
+            groups, first_rows = _group([recorded[:, parent] for parent in parents])
+            if len(first_rows) <= most_groups and (blank[first_rows][groups] == blank).all():
+                return parents
+    return ()
+
+
+def _group(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
+    """Number the distinct rows in sorted order: each row's number, and each number's first row."""
+    order = np.lexsort(columns[::-1])
+    starts = np.zeros(len(order), dtype=bool)
+    starts[0] = True
+    for column in columns:
+        starts[1:] |= np.diff(column[order]) != 0
+    groups = np.empty(len(order), dtype=np.int64)
+    groups[order] = starts.cumsum() - 1
+    return groups, order[starts]
+
+
+def _sort_key(value: Value) -> tuple[int, float | str]:
+    """None, then false and true, then numbers, then text."""
+    if value is None:
+        return 0, 0
+    return (1 if isinstance(value, bool) else 3 if isinstance(value, str) else 2), value
