@@ -97,6 +97,7 @@ def compare(
     tolerance: float | None = None,
     labels: Mapping[str, str] | None = None,
     val_size: int | None = None,
+    by: str | None = None,
 ) -> Comparison:
     """Replay each searcher with the seeds 0 to `seeds` - 1. The options are the command line's.
 
@@ -113,9 +114,9 @@ def compare(
     from hpsearch.table.table import Table
 
     rules = Rules(repeats, epoch, failures, encoding, workers)
-    specs, choices = parse_searchers(searchers), Choices(tolerance, labels or {}, val_size)
-    choices.check([spec.name for spec in specs])
+    specs, choices = parse_searchers(searchers), Choices(tolerance, labels or {}, val_size, by)
     table = table if isinstance(table, Table) else read_table(table)
+    choices.check([spec.name for spec in specs], [p.name for p in table.space.parameters])
     folder = Path(out).expanduser() if out else None
     with connected(scheduler) as client:
         results = replay(table, specs, seeds, budget, rules, partial, jobs, client, folder)
@@ -127,6 +128,7 @@ def read_results(
     tolerance: float | None = None,
     labels: Mapping[str, str] | None = None,
     val_size: int | None = None,
+    by: str | None = None,
 ) -> Report:
     """Open one results folder as `compare` returned it, or several as a report across them."""
     from hpsearch.report.analysis import Choices
@@ -136,8 +138,11 @@ def read_results(
     if not folders:
         raise UserError("Name at least one folder of results.")
     results = [Results.load(Path(folder).expanduser()) for folder in folders]
-    choices = Choices(tolerance, labels or {}, val_size)
-    choices.check(list({s["name"]: None for each in results for s in each.about["searchers"]}))
+    choices = Choices(tolerance, labels or {}, val_size, by)
+    if by and len(results) > 1:
+        raise UserError("--by compares values within one table. Give it one folder at a time.")
+    names = {searcher["name"]: None for each in results for searcher in each.about["searchers"]}
+    choices.check(list(names), list(results[0].about["table"]["parameters"]))
     return Comparison(results[0], choices) if len(results) == 1 else Overview(results, choices)
 
 

@@ -46,6 +46,7 @@ Label = Annotated[
     list[str] | None, _option("A searcher's name in the report.", metavar="NAME=TEXT")
 ]
 Scheduler = Annotated[str | None, _option("Run on this dask cluster.", metavar="ADDRESS")]
+By = Annotated[str | None, _option("How its values respond to tuning.", metavar="PARAMETER")]
 ValSize = Annotated[int | None, _option("The validation set's size, for its sampling error.")]
 
 
@@ -127,6 +128,7 @@ def _replay(
     tolerance: Tolerance = None,
     label: Label = None,
     val_size: ValSize = None,
+    by: By = None,
     params: Params = None,
     score: Score = None,
     test: Test = None,
@@ -157,6 +159,7 @@ def _replay(
         tolerance=tolerance,
         labels=_labels(label),
         val_size=val_size,
+        by=by,
     )
     if context.info_name == "compare":
         _publish(result, out)
@@ -181,10 +184,11 @@ def report(
     tolerance: Tolerance = None,
     label: Label = None,
     val_size: ValSize = None,
+    by: By = None,
 ) -> None:
     """Stage 3: tables, figures and a page from saved results."""
     result = api.read_results(
-        *folders, tolerance=tolerance, labels=_labels(label), val_size=val_size
+        *folders, tolerance=tolerance, labels=_labels(label), val_size=val_size, by=by
     )
     _publish(result, out or (folders[0] if len(folders) == 1 else Path("results", "across")))
 

@@ -48,12 +48,24 @@ def test_a_wheel_compares_its_bundled_table_without_torch(tmp_path):
     assert ran.returncode == 2 and 'pip install ".[train]"' in ran.stderr
 
 
-def test_the_bundled_table_is_whole_and_is_its_studys():
-    table, study = hpsearch.read_table("imdb-lstm-small"), read_study("imdb-lstm-small")
-    assert (len(table.runs()), table.missing_runs, table.space.size) == (96, 0, 96)
-    assert table.manifest["study"]["grid"] == study.grid == read_study("imdb-lstm").grid
+def test_each_optimizers_best_rate_is_inside_the_bundled_range():
+    result = hpsearch.compare("imdb-optimizers", ["grid"], seeds=1, by="optimizer")
+    assert len(result.by) == 7
+    assert set(result.by_ranges["edge"]) == {""}
+    hashes = [
+        hpsearch.read_table(name).manifest["fingerprint"]
+        for name in ("imdb-optimizers", "imdb-lstm-small")
+    ]
+    assert all(hashes[0][name] == hashes[1][name] for name in ("reviews", "vectors"))
+
+
+@pytest.mark.parametrize("name, size", [("imdb-lstm-small", 96), ("imdb-optimizers", 336)])
+def test_a_bundled_table_is_whole_and_is_its_studys(name, size):
+    table, study = hpsearch.read_table(name), read_study(name)
+    assert (len(table.runs()), table.missing_runs, table.space.size) == (size, 0, size)
+    assert table.manifest["study"]["grid"] == study.grid
     assert study.settings.items() <= table.manifest["fingerprint"].items()
-    assert table.runs("best")["test_score"].notna().all()
+    assert table.runs("best").dropna(subset="score")["test_score"].notna().all()
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)

@@ -71,6 +71,8 @@ def test_what_a_reader_must_know_is_said_where_it_happened():
     text = answer(["skopt-gp-lcb:n_points=50"], 1, small.drop(index=5), budget=16)
     for phrase in ("swaps a proposal", "nearest recorded configuration", "1 of 11 runs failed"):
         assert phrase in text
+    assert "one fixed order" in answer(["optuna-qmc"], 3)
+    assert "one fixed order" not in answer(["optuna-qmc:scramble=true", "grid"], 3)
     assert "swaps" not in answer(["random"], 1, small)
 
 
@@ -89,7 +91,11 @@ def awkward(tmp_path_factory):
     frame.to_csv(folder / "a_b 50%.csv", index=False)
     labels = {"random": "[=<b>_$x$|\\]", "grid": "_grid"}
     result = hpsearch.compare(
-        folder / "a_b 50%.csv", "grid,random,grid-shuffled", seeds=8, labels=labels
+        folder / "a_b 50%.csv",
+        "grid,random,grid-shuffled",
+        seeds=8,
+        labels=labels,
+        by="<i>#1 & $y$",
     )
     return result.write(folder / "out")
 
@@ -105,7 +111,7 @@ def test_users_text_stays_text_in_html_markdown_and_figures(awkward):
     figure = (awkward / "figures/best-by-iteration.svg").read_text()
     assert "_grid" in figure and "$x$" in figure and "DejaVuSans-Oblique" not in figure
     names = {path.stem for path in (awkward / "figures").iterdir()}
-    assert len(list((awkward / "figures").iterdir())) == 3 * len(names) == 21
+    assert len(list((awkward / "figures").iterdir())) == 3 * len(names) == 24
 
 
 def test_csv_holds_no_formula_and_negative_numbers_stay_numbers(awkward):
@@ -240,6 +246,8 @@ def test_a_report_across_tables(cli):
     ids=["one point without times", "all equal", "sparse and mostly failed"],
 )
 def test_odd_tables_still_get_a_page(frame, options):
-    html = hpsearch.compare(frame, "grid,random,grid-shuffled", seeds=3, **options)._repr_html_()
+    html = hpsearch.compare(
+        frame, "grid,random,grid-shuffled", seeds=3, by="x", **options
+    )._repr_html_()
     words = " ".join(Page(html).texts).split()
     assert "Methods" in words and "nan" not in words

@@ -153,3 +153,12 @@ def test_gpus_of_one_model_are_chosen_automatically(monkeypatch):
     assert choose_hardware("cuda:1") == Hardware("cuda", "T4", ("6",))
     models.clear()
     assert choose_hardware("auto").kind == "cpu"
+
+
+def test_the_default_optimizer_is_adam_at_a_constant_rate_and_leaves_fingerprints_alone():
+    assert train() == train(optimizer="adam", schedule="constant")
+    assert train() != train(optimizer="nesterov") != train(optimizer="nesterov", schedule="step")
+    paths = {"reviews": "data/reviews.csv", "vectors": "data/vectors.txt"}
+    bundled = hpsearch.read_table("imdb-lstm-small")
+    task = prepare(paths, [bundled.values(0)], "cpu", has_bf16=True)
+    assert task.fingerprint.keys() == bundled.manifest["fingerprint"].keys()

@@ -24,8 +24,11 @@ class Choices:
     tolerance: float | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     val_size: int | None = None
+    by: str | None = None
 
-    def check(self, searchers: list[str]) -> None:
+    def check(self, searchers: list[str], parameters: list[str]) -> None:
+        if self.by is not None and self.by not in parameters:
+            raise unknown("parameter", self.by, parameters)
         if self.tolerance is not None and not 0 <= self.tolerance < math.inf:
             raise UserError(f"--tolerance must be 0 or more, not {self.tolerance}.")
         if self.val_size is not None and self.val_size < 1:

@@ -21,8 +21,12 @@ def answer(findings: Findings) -> list[str]:
     return [sentence for sentence in sentences if sentence]
 
 
+def is_sparse(findings: Findings) -> bool:
+    return bool(findings.table["holes"] > findings.table["configurations"])
+
+
 def _sparseness(findings: Findings) -> str | None:
-    if findings.table["holes"] <= findings.table["configurations"]:
+    if not is_sparse(findings):
         return None
     return (
         "This table records less than half of the combinations of its values. If a guided search "

@@ -16,7 +16,7 @@ _FEWEST_SEEDS_TO_TEST = 6
 
 
 def cautions(findings: Findings) -> list[str]:
-    checks = (_errors, _few_seeds, _failures, _startup, _proposals, _endings, _gaps)
+    checks = (_errors, _few_seeds, _failures, _startup, _fixed_orders, _proposals, _endings, _gaps)
     return [*oddities(findings.table), *itertools.chain(*(check(findings) for check in checks))]
 
 
@@ -67,6 +67,17 @@ def _startup(findings: Findings) -> Iterator[str]:
                 f"{findings.label(name)} starts with {counted(startup, 'random trial')}, and "
                 f"{'its searches' if stuck == 1 else f'{percent(stuck)} of its searches'} "
                 "never got beyond them: that is random search under its name."
+            )
+
+
+def _fixed_orders(findings: Findings) -> Iterator[str]:
+    for name in findings.ranked:
+        runs = findings.paths[name].runs
+        same_for_all = (runs == runs[0]).all(axis=0)
+        if len(runs) > 1 and len(findings.configurations) > 2 and same_for_all.mean() > 0.75:
+            yield (
+                f"{findings.label(name)} makes nearly the same trials with every seed. Its results "
+                "are those of one fixed order, however narrow their intervals."
             )
 
 

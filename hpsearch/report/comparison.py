@@ -51,6 +51,10 @@ class Comparison(Report):
         self.trials, self.searches = results.trials, results.searches
         self.summary = self._findings.summary
         self.pairs = self._findings.ranking.pairs
+        tuning = self._findings.tuning
+        self.by = tuning.values if tuning else None
+        self.by_curves = tuning.curves if tuning else None
+        self.by_ranges = tuning.ranges if tuning else None
         self.errors = pd.DataFrame(results.about["errors"], columns=["searcher", "seed", "error"])
 
     @cached_property
@@ -68,7 +72,8 @@ class Comparison(Report):
     def _write_data(self, folder: Path) -> dict[str, pd.DataFrame]:
         self._findings.results.save(folder)
         names = ("searches", "summary", "pairs", "checkpoints", "baseline")
-        return {name: getattr(self, name) for name in names}
+        by = ("by", "by_curves", "by_ranges") if self._findings.tuning else ()
+        return {name: getattr(self, name) for name in (*names, *by)}
 
 
 class Overview(Report):

@@ -1,7 +1,7 @@
 """What a report on one table holds, in order."""
 
-from hpsearch.report import curves, landscape, methods, sheets, strips
-from hpsearch.report.answer import answer
+from hpsearch.report import by, curves, landscape, methods, sheets, strips
+from hpsearch.report.answer import answer, is_sparse
 from hpsearch.report.cautions import cautions
 from hpsearch.report.document import Document, Section
 from hpsearch.report.findings import Findings
@@ -34,7 +34,11 @@ def compose(findings: Findings) -> Document:
         ),
         Section("Methods", methods.paragraphs(findings), code=[command] if command else []),
     ]
+    opening, notes = answer(findings), cautions(findings)
+    if tuning := findings.tuning:
+        sections.insert(0, by.section(findings, tuning))
+        # It follows a warning of a sparse table, which holds for it too.
+        opening.insert(int(is_sparse(findings)), by.answer(findings, tuning))
+        notes = by.cautions(tuning) + notes
     title = f"Hyperparameter searches on {findings.table['name']}"
-    return Document(
-        title, answer(findings), cautions(findings), sections, methods.bibliography(findings)
-    )
+    return Document(title, opening, notes, sections, methods.bibliography(findings))

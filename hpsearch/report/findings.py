@@ -8,6 +8,7 @@ from hpsearch.report import summary
 from hpsearch.report.analysis import Analysis
 from hpsearch.report.ranking import Ranking, rank
 from hpsearch.report.statistics import Estimate
+from hpsearch.report.tuning import Tuning
 
 
 class Findings(Analysis):
@@ -24,6 +25,10 @@ class Findings(Analysis):
     @cached_property
     def checkpoints(self) -> pd.DataFrame:
         return summary.checkpoints(self)
+
+    @cached_property
+    def tuning(self) -> Tuning | None:
+        return None if self.choices.by is None else Tuning(self, self.choices.by)
 
     def estimate(self, searcher: str, name: str) -> Estimate:
         return summary.estimate(self.summary.iloc[list(self.searchers).index(searcher)], name)

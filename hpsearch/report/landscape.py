@@ -23,7 +23,7 @@ def val_size(findings: Findings) -> int | None:
     return findings.choices.val_size or recorded
 
 
-def _sampling_error(findings: Findings) -> float | None:
+def sampling_error(findings: Findings) -> float | None:
     """Half the width of a 95% interval for the best accuracy. Other scores are not binomial."""
     best, size = findings.table["best_score"], val_size(findings)
     if not size or not names.is_accuracy(findings.table["score"]) or not 0 <= best <= 100:
@@ -34,7 +34,7 @@ def _sampling_error(findings: Findings) -> float | None:
 
 def within_sampling_error(findings: Findings) -> int | None:
     """How many configurations lie that near the best, itself included."""
-    if (error := _sampling_error(findings)) is None:
+    if (error := sampling_error(findings)) is None:
         return None
     return int(
         (
@@ -69,7 +69,7 @@ def paragraphs(findings: Findings) -> list[str]:
     if near := within_sampling_error(findings):
         lines.append(
             f"With {val_size(findings):,} validation examples, the best score's 95% sampling error "
-            f"is \N{PLUS-MINUS SIGN}{_sampling_error(findings):.2g}. Within that of the best, "
+            f"is \N{PLUS-MINUS SIGN}{sampling_error(findings):.2g}. Within that of the best, "
             f"itself included: {counted(near, 'configuration')}."
         )
     elif names.is_accuracy(table["score"]) and not val_size(findings):

@@ -65,7 +65,7 @@ def command(findings: Findings) -> str | None:
         return None
     flags = {"searchers": ",".join(typed.values()), "seeds": about["seeds"]}
     flags |= {"budget": about["budget"]["given"]} | about["rules"]
-    flags |= {"tolerance": choices.tolerance, "val-size": choices.val_size}
+    flags |= {"tolerance": choices.tolerance, "val-size": choices.val_size, "by": choices.by}
     table, *reading = about["table_arguments"]
     words = ["hpsearch", "compare", f"./{table}" if table.startswith("-") else table, *reading]
     words += [f"--{flag}={value}" for flag, value in flags.items() if value not in (None, "auto")]

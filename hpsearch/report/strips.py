@@ -1,29 +1,22 @@
 """Figures with a strip for each parameter, and a row for each of its values."""
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from hpsearch.report.canvas import new_figure, wrapped
 from hpsearch.report.document import Picture
 from hpsearch.report.findings import Findings
-from hpsearch.report.wording import value_text
-from hpsearch.space import Indices
+from hpsearch.report.levels import Levels, levels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_PARAMETERS = 10
-_MOST_VALUES, _RANGES = 8, 4
+_MOST_VALUES = 12
 _MOST_NUMBERED_COLUMNS = 14
-
-
-class _Rows(NamedTuple):
-    labels: list[str]
-    of_configuration: Indices
 
 
 def spending_picture(findings: Findings) -> Picture:
@@ -39,34 +32,17 @@ def effects_picture(findings: Findings) -> Picture:
     return Picture("parameter-effects", caption, partial(_effects, findings))
 
 
-def _rows(findings: Findings, parameter: str) -> _Rows:
-    """A row for each value, or for each range of many values. A blank has its own."""
-    positions, values = pd.factorize(findings.configurations[f"param_{parameter}"], sort=True)
-    ranged = len(values) > _MOST_VALUES
-    parts = np.array_split(np.arange(len(values)), _RANGES if ranged else max(len(values), 1))
-
-    def text(position: int) -> str:
-        value = values[position]
-        return f"{value:.3g}" if ranged and isinstance(value, float) else value_text(value)
-
-    labels = [
-        " to ".join(map(text, sorted({*part[:1], *part[-1:]}))) for part in parts if len(part)
-    ]
-    # A blank's position is -1, and so finds the row after the last.
-    rows = np.append(np.repeat(np.arange(len(parts)), [len(part) for part in parts]), len(labels))
-    labels += [value_text(None)] if (positions < 0).any() else []
-    shortened = [label if len(label) <= 22 else f"{label[:9]}...{label[-10:]}" for label in labels]
-    return _Rows(shortened, rows[positions])
-
-
-def _strips(findings: Findings, margin: float) -> tuple["Figure", list[tuple["Axes", _Rows]]]:
-    rows = {name: _rows(findings, name) for name in findings.varying[:_MOST_PARAMETERS]}
+def _strips(findings: Findings, margin: float) -> tuple["Figure", list[tuple["Axes", Levels]]]:
+    rows = {
+        name: levels(findings, name, _MOST_VALUES) for name in findings.varying[:_MOST_PARAMETERS]
+    }
     counts = [len(each.labels) for each in rows.values()]
     figure = new_figure(margin + 0.15 * sum(counts) + 0.24 * len(counts))
     strips = figure.subplots(len(counts), sharex=True, squeeze=False, height_ratios=counts)[:, 0]
     for axes, (name, each) in zip(strips, rows.items(), strict=True):
         axes.set_title(name[:40], loc="left", pad=2)
-        axes.set_yticks(range(len(each.labels)), each.labels)
+        short = [text if len(text) <= 22 else f"{text[:9]}...{text[-10:]}" for text in each.labels]
+        axes.set_yticks(range(len(short)), short)
         axes.set_ylim(len(each.labels) - 0.5, -0.5)
         axes.tick_params(length=0)
     return figure, list(zip(strips, rows.values(), strict=True))

@@ -11,7 +11,8 @@ from hpsearch.tasks import descent
 from hpsearch.tasks.settings import COUNT, RATE, Known, checked_settings, departures
 from hpsearch.tasks.task import Params, Task
 
-_KNOWN: Known = {"lr": (RATE, 1e-3), "max_steps": (COUNT, 3000), **descent.KNOWN}
+_MAX_STEPS = 3000
+_KNOWN: Known = {"lr": (RATE, 1e-3), "max_steps": (COUNT, _MAX_STEPS), **descent.KNOWN}
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Surface:
     def path(self, params: Params) -> Iterator[tuple[float, float]]:
         """The position after each step, until it arrives, diverges or runs out of steps."""
         position = torch.tensor(self.start, dtype=torch.float64, requires_grad=True)
-        steps = params.get("max_steps", _KNOWN["max_steps"][1])
+        steps = params.get("max_steps", _MAX_STEPS)
         walker = descent.Descent([position], params, steps)
         for _ in range(steps):
             self.height(*position).backward()
