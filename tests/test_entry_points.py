@@ -220,6 +220,8 @@ def gbrt_minimize(*arguments, random_state, **options):
             7,
             0,
         ),
+        ("skopt-gp-lcb:stock=true", skopt.gp_minimize, {"acq_func": "LCB"}, 12, 0),
+        ("skopt-gp-lcb:noise=0.01", skopt.gp_minimize, {"acq_func": "LCB", "noise": 0.01}, 12, 0),
         ("skopt-gp-pi", skopt.gp_minimize, {"acq_func": "PI"}, 13, 0),
         ("skopt-gp-hedge", skopt.gp_minimize, {}, 13, 0),
         (

@@ -71,6 +71,11 @@ def test_what_a_reader_must_know_is_said_where_it_happened():
     text = answer(["skopt-gp-lcb:n_points=50"], 1, small.drop(index=5), budget=16)
     for phrase in ("swaps a proposal", "nearest recorded configuration", "1 of 11 runs failed"):
         assert phrase in text
+    for name, said in (("skopt-gp-lcb", True), ("skopt-gp-lcb:stock=true", False)):
+        captions = {s.name: s.caption for s in replay(small, name, budget=2).document.sheets}
+        assert all(
+            ("runs the library faster" in captions[key]) == said for key in ("times", "effort")
+        )
     assert "one fixed order" in answer(["optuna-qmc"], 3)
     assert "one fixed order" not in answer(["optuna-qmc:scramble=true", "grid"], 3)
     assert "swaps" not in answer(["random"], 1, small)

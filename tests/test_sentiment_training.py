@@ -162,3 +162,17 @@ def test_the_default_optimizer_is_adam_at_a_constant_rate_and_leaves_fingerprint
     bundled = hpsearch.read_table("imdb-lstm-small")
     task = prepare(paths, [bundled.values(0)], "cpu", has_bf16=True)
     assert task.fingerprint.keys() == bundled.manifest["fingerprint"].keys()
+
+
+def test_a_prepared_corpus_is_reused_unless_its_data_or_choices_differ_or_it_is_damaged(capsys):
+    def tokenises(**changes):
+        scores = train(epochs=1, **changes)
+        return "tokenising" in capsys.readouterr().err, scores
+
+    _, scores = tokenises()
+    assert tokenises() == (False, scores)
+    next(Path("downloads/prepared").iterdir()).write_bytes(b"PK")
+    assert tokenises() == (True, scores)
+    assert all(tokenises(**{name: 5})[0] for name in ("max_tokens", "split_seed", "val_size"))
+    Path("data/vectors.txt").write_text("superb 1 1 1 1\n")
+    assert tokenises()[1] != scores

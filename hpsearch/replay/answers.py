@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpsearch.replay.rules import Rules
-from hpsearch.searchers.base import Outcome, Proposal
+from hpsearch.searchers.base import Outcome, Proposal, State
 from hpsearch.space import Indices, Point, Space
 from hpsearch.table.table import Table
 
@@ -79,14 +79,17 @@ class Answers:
         scores, seconds = self.epoch_scores[rows].tolist(), self.epoch_seconds[rows].tolist()
         return list(zip(scores, seconds, strict=True))
 
+    @cached_property
+    def _outcomes(self) -> dict[int, Outcome]:
+        return {}
+
     def finished(self, run: int) -> Outcome:
-        score, seconds = self.scores.item(run), self.seconds.item(run)
-        if not math.isnan(score):
-            return Outcome(score, self._loss(score), seconds, "complete")
-        worst = self.worst_score
-        return Outcome(
-            worst, self._loss(worst), seconds, "failed" if self.native_failures else "complete"
-        )
+        if (outcome := self._outcomes.get(run)) is None:
+            failed = math.isnan(score := self.scores.item(run))
+            score, seconds = self.worst_score if failed else score, self.seconds.item(run)
+            state: State = "failed" if failed and self.native_failures else "complete"
+            outcome = self._outcomes[run] = Outcome(score, self._loss(score), seconds, state)
+        return outcome
 
     def pruned(self, steps: list[Step]) -> Outcome:
         score = steps[-1][0]

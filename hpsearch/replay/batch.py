@@ -1,5 +1,6 @@
 """A batch of one searcher's seeds: the unit of work for a process."""
 
+import gc
 import logging
 import random
 import traceback
@@ -58,7 +59,7 @@ def replay_batch(batch: Batch, answers: Answers, rules: Rules) -> Replayed:
     # Load the library off the searcher's clock, and before its threads are limited.
     spec.factory  # noqa: B018
     processor = processor_name()
-    with isolated(), threadpool_limits(1):
+    with isolated(), _without_collection() if spec.is_baseline else threadpool_limits(1):
         for seed in batch.seeds:
             # For searchers that draw from the global state, as hyperopt's ATPE does.
             random.seed(seed)
@@ -86,6 +87,18 @@ def replay_batch(batch: Batch, answers: Answers, rules: Rules) -> Replayed:
     frame = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
 
     return Replayed(batch, frame, searches, errors, spec.versions)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The baselines make no cycles, and looking for some among their trials doubles their time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from hpsearch.replay.search import MOST_FREE_REPEATS_IN_A_ROW
 from hpsearch.replay.store import Store
 from hpsearch.replay.tally import tally
 from hpsearch.results import Results
+from hpsearch.searchers.registry import REGISTRY
 from hpsearch.searchers.spec import Spec
 from hpsearch.table.describe import describe
 from hpsearch.table.table import Table
@@ -127,7 +128,7 @@ def _try_out(spec: Spec, table: Table, answers: Answers) -> dict[str, Any]:
         if spec.kind:
             raise UserError(f"{spec.name} was refused by its library: {error}") from error
         # A user's own searcher is reported with its traceback, seed by seed.
-        return described | {"prunes": False, "startup_trials": None}
+        return described | {"prunes": False, "startup_trials": None, "accelerated": False}
     if not all(hasattr(searcher, method) for method in ("ask", "tell")):
         raise UserError(f"{spec.name} must be a class with the methods ask and tell.")
     if getattr(searcher, "needs_seconds", False) and not table.has_times:
@@ -143,6 +144,7 @@ def _try_out(spec: Spec, table: Table, answers: Answers) -> dict[str, Any]:
     return described | {
         "prunes": prunes,
         "startup_trials": getattr(searcher, "startup_trials", None),
+        "accelerated": getattr(searcher, "accelerated", False),
     }
 
 
@@ -150,7 +152,8 @@ def _batches(spec: Spec, seeds: list[int], budget: Budget, jobs: int) -> list[Ba
     if spec.is_baseline:
         step = max(_BASELINE_TRIALS_IN_A_BATCH // budget.trials, 1)
     else:
-        step = min(len(seeds) // (jobs * _BATCHES_PER_JOB) + 1, _MOST_SEEDS_IN_A_BATCH)
+        batches = jobs * (1 if spec.kind and REGISTRY[spec.kind].quick else _BATCHES_PER_JOB)
+        step = min(len(seeds) // batches + 1, _MOST_SEEDS_IN_A_BATCH)
     return [Batch(spec, tuple(seeds[i : i + step]), budget) for i in range(0, len(seeds), step)]
 
 

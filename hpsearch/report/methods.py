@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from hpsearch.report.findings import Findings
+from hpsearch.report.sheets import accelerated_note
 from hpsearch.report.wording import counted, listed, number
 from hpsearch.table.describe import parameter_lines, provenance
 
@@ -51,7 +52,8 @@ def paragraphs(findings: Findings) -> list[str]:
         "Intervals are 95%: Student's for means, Wilson's for shares, and a percentile bootstrap "
         "for expected times and trials." if findings.seeds > 1 else "",
         f"The searchers' own time was measured on one thread of {about['processor']}, with "
-        f"{listed(f'{name} {version}' for name, version in about['versions'].items())}.",
+        f"{listed(f'{name} {version}' for name, version in about['versions'].items())}."
+        + accelerated_note(findings),
     ]  # fmt: skip
     made = provenance(table) or ["The table does not record the hardware that it was trained on."]
     return [" ".join(filter(None, sentences)), " ".join(made)]

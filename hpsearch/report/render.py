@@ -90,8 +90,8 @@ def print_document(document: Document) -> None:
     if not console.is_terminal:
         console.width, prose_width = 10_000, 100
 
-    def paragraph(text: str) -> None:
-        console.print(Text(text), width=prose_width)
+    def paragraph(text: str, style: str = "") -> None:
+        console.print(Text(text, style), width=prose_width)
 
     for sentence in document.answer:
         console.print()
@@ -114,6 +114,7 @@ def print_document(document: Document) -> None:
             table.add_row(*map(Text, row))
         console.print(Text(f"\n{sheet.title}", style="bold"))
         console.print(table)
+        paragraph(sheet.caption, "dim")
     console.print()
     for caution in document.cautions:
         paragraph(f"Note: {caution}")

@@ -7,7 +7,16 @@ import pandas as pd
 from hpsearch.report import summary
 from hpsearch.report.document import Sheet
 from hpsearch.report.findings import Findings
-from hpsearch.report.wording import MISSING, column, number, p_value, percent, rough, value_text
+from hpsearch.report.wording import (
+    MISSING,
+    column,
+    listed,
+    number,
+    p_value,
+    percent,
+    rough,
+    value_text,
+)
 
 _SHARES = ("found_good", "found_best", "best_pruned")
 _EXPECTED = (
@@ -87,12 +96,23 @@ def effort(findings: Findings) -> Sheet:
             " Wall time is the simulated training time, the searcher's own measured time, "
             "and the pick's test where its time is recorded."
         )
+        caption += accelerated_note(findings)
     return Sheet(
         "effort",
         "What the searches spent",
         caption,
         _by_searcher(findings, headings),
         headline=True,
+    )
+
+
+def accelerated_note(findings: Findings) -> str:
+    names = [findings.label(n) for n, each in findings.searchers.items() if each["accelerated"]]
+    if not names:
+        return ""
+    return (
+        f" For {listed(names)}, hpsearch runs the library faster than its stock entry point, with "
+        "the same trials; the option stock=true gives the library's own time."
     )
 
 
@@ -124,6 +144,7 @@ def times(findings: Findings) -> Sheet:
     columns = _by_searcher(findings, headings)
     own = [findings.estimate(name, "search_seconds").value for name in findings.in_order]
     columns["Searcher's own (s)"] = ["<0.01" if mean < 0.01 else rough(mean) for mean in own]
+    caption += accelerated_note(findings)
     return Sheet("times", "Where the time went", caption, columns)
 
 

@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 Proposal = Sequence[int]
 """An index into each parameter's values, in column order. An inactive one's is ignored."""
 Options = dict[str, inspect.Parameter]
+State = Literal["complete", "failed", "pruned"]
 T = TypeVar("T")
 
 
@@ -19,7 +20,7 @@ class Outcome:
     """The score, negated where higher is better."""
     seconds: float
     """The recorded time of the run, even for a free repeat. NaN in a table without times."""
-    state: Literal["complete", "failed", "pruned"]
+    state: State
     """A searcher sees "failed" only under `--failures native`."""
 
 
@@ -30,6 +31,7 @@ class Searcher(Protocol):
     - `prunes`, true, and `should_prune(point, epoch, score)`, which is called after each epoch;
     - `needs_seconds`, true, to be refused on a table without times;
     - `startup_trials`, how many trials it draws at random before it uses the scores;
+    - `accelerated`, true, if it runs its library faster than the library's own entry point;
     - `swaps`, a count of the proposals that it replaced with random ones.
     """
 

@@ -12,6 +12,11 @@ class Entry:
     extra: str | None = None
     """The extra that installs the last of `libraries`."""
 
+    @property
+    def quick(self) -> bool:
+        """Whether a search takes well under a second."""
+        return self.libraries in (_OPTUNA, _HYPEROPT)
+
 
 _OPTUNA, _HYPEROPT, _SKOPT = ("optuna",), ("hyperopt",), ("scikit-optimize", "scikit-learn")
 

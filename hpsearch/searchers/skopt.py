@@ -8,11 +8,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 import skopt
+from sklearn import config_context
 from skopt.learning import GradientBoostingQuantileRegressor
 from skopt.space import Categorical, Integer
 from skopt.utils import cook_estimator, normalize_dimensions
 
 from hpsearch.searchers.base import Options, Outcome, Pending, Proposal, keyword_options
+from hpsearch.searchers.skopt_quick import IndexSpace, quickened
 from hpsearch.space import Space
 
 _OPTIONS = {"n_initial_points", "initial_point_generator", "n_points", "xi", "kappa"}
@@ -28,7 +30,7 @@ class SkoptSearcher:
     own_options: ClassVar[set[str]] = {"acq_func"}
     fixed: ClassVar[dict[str, Any]] = {}
 
-    def __init__(self, space: Space, seed: int, **options: Any) -> None:
+    def __init__(self, space: Space, seed: int, stock: bool = False, **options: Any) -> None:
         defaults = inspect.signature(type(self).entry_point).parameters
         settings = {name: default.default for name, default in defaults.items()}
         settings |= self.fixed | options
@@ -43,8 +45,12 @@ class SkoptSearcher:
         self.startup_trials = settings["n_initial_points"]
         self.swaps = 0
         self._pending: Pending[list[int]] = Pending()
+        self.accelerated = not stock
+        surrogate = self._surrogate(dimensions, rng, settings)
+        if self.accelerated:
+            surrogate["base_estimator"] = quickened(surrogate["base_estimator"])
         self._optimizer = skopt.Optimizer(
-            **self._surrogate(dimensions, rng, settings),
+            **surrogate,
             n_initial_points=settings["n_initial_points"],
             initial_point_generator=settings["initial_point_generator"],
             acq_func=settings["acq_func"],
@@ -57,20 +63,23 @@ class SkoptSearcher:
             random_state=rng,
             model_queue_size=1,
         )
+        if self.accelerated:
+            sizes = [len(parameter.values) for parameter in space.parameters]
+            self._optimizer.space = IndexSpace(self._optimizer.space.dimensions, sizes)
 
     @classmethod
     def options(cls, given: dict[str, Any]) -> Options:
         known = keyword_options(cls.entry_point, without=cls.fixed)
-        return {name: known[name] for name in known if name in _OPTIONS | cls.own_options}
+        passed_on = {name: known[name] for name in known if name in _OPTIONS | cls.own_options}
+        return passed_on | keyword_options(SkoptSearcher)
 
     def _surrogate(
         self, dimensions: list[Any], rng: np.random.RandomState, settings: dict[str, Any]
     ) -> dict[str, Any]:
-        return {
-            "dimensions": dimensions,
-            "base_estimator": settings["base_estimator"],
-            "acq_optimizer": "sampling",
-        }
+        estimator = settings["base_estimator"]
+        if isinstance(estimator, str):
+            estimator = cook_estimator(estimator, random_state=rng.randint(0, _MAX_SEED), n_jobs=1)
+        return {"dimensions": dimensions, "base_estimator": estimator, "acq_optimizer": "sampling"}
 
     def ask(self) -> Proposal:
         optimizer = self._with_lies() if self._pending.all() else self._optimizer
@@ -85,13 +94,18 @@ class SkoptSearcher:
         lowest = np.min(np.reshape(liar.yi or [0.0, 0.0], (-1, 1 + self.needs_seconds)), axis=0)
         # skopt keeps the logarithm of the seconds that it is told.
         result = [lowest[0], math.exp(lowest[1])] if self.needs_seconds else lowest[0]
+        liar.space = self._optimizer.space
         liar.tell(self._pending.all(), [result] * len(self._pending.all()))
         return liar
 
     def tell(self, point: Proposal, outcome: Outcome) -> None:
         seconds = max(outcome.seconds, _LEAST_SECONDS)
         result = (outcome.loss, seconds) if self.needs_seconds else outcome.loss
-        self._optimizer.tell(self._pending.pop(point), result)
+        # A forest would check the same input again for each of its trees.
+        with config_context(
+            assume_finite=self.accelerated, skip_parameter_validation=self.accelerated
+        ):
+            self._optimizer.tell(self._pending.pop(point), result)
 
 
 class Gp(SkoptSearcher):

@@ -172,6 +172,7 @@ def _mismatch(option: inspect.Parameter, value: Any) -> str | None:
     """What an option takes, if not `value`. Libraries rarely check: "flase" would count as true."""
     annotation = "" if option.annotation is option.empty else str(option.annotation)
     kinds = {*re.findall(r"\w+", annotation), type(option.default).__name__}
+    # A bare default of None or text says little: skopt's noise takes a number too.
     if not annotation and kinds <= {"NoneType", "str"}:
         return None
     accepted: dict[str, tuple[type, ...]] = {}

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from nltk.tokenize import TweetTokenizer
 from numpy.typing import NDArray
 
 from hpsearch.errors import UserError
@@ -31,12 +30,15 @@ class Corpus:
     classes: int
     hashes: dict[str, str]
     """Of the content in use, so that a renamed, reordered or recompressed file is the same data."""
+    has_test_half: bool = False
 
 
 def build_corpus(
     reviews: dict[str, list[Review]], vectors_path: Path, max_tokens: int | None
 ) -> Corpus:
     """Each review keeps its last `max_tokens` tokens, where its verdict tends to be."""
+    from nltk.tokenize import TweetTokenizer
+
     everything = list(itertools.chain(*reviews.values()))
     classes = {label: i for i, label in enumerate(sorted({review.label for review in everything}))}
     if len(classes) < 2:

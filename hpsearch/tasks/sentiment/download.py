@@ -1,5 +1,6 @@
 """Fetching IMDB and fastText's vectors, once."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,9 +27,13 @@ SOURCES = {
 }
 
 
+def data_folder() -> Path:
+    return Path(os.environ.get("HPSEARCH_DATA") or pooch.os_cache("hpsearch")).expanduser()
+
+
 def fetch(sources: dict[str, Source]) -> dict[str, Path]:
-    """The local copy of each setting's file, kept under $HPSEARCH_DATA or the user's cache."""
-    folder = pooch.create(pooch.os_cache("hpsearch"), base_url="", env="HPSEARCH_DATA").path
+    """The local copy of each setting's file."""
+    folder = data_folder()
     paths: dict[str, Path] = {}
     for setting, source in sources.items():
         name = source.url.rpartition("/")[2]

@@ -1,6 +1,7 @@
 """From a study's settings to a task that is ready to run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import joblib
@@ -9,9 +10,10 @@ import numpy as np
 from hpsearch.errors import UserError
 from hpsearch.progress import say
 from hpsearch.tasks import descent
-from hpsearch.tasks.sentiment.corpus import build_corpus
+from hpsearch.tasks.sentiment.corpus import Corpus, build_corpus
 from hpsearch.tasks.sentiment.download import SOURCES, fetch
 from hpsearch.tasks.sentiment.fit import Trainer
+from hpsearch.tasks.sentiment.prepared import prepared
 from hpsearch.tasks.sentiment.reviews import read_reviews, split_reviews
 from hpsearch.tasks.sentiment.settings import KNOWN, PATH_SETTINGS, STUDY_WIDE
 from hpsearch.tasks.settings import checked_settings, departures
@@ -37,16 +39,23 @@ def prepare(given: Params, configurations: Sequence[Params], device: str, has_bf
     def limit(name: str) -> int | None:
         return None if settings[name] == "all" else int(settings[name])
 
-    say("Reading and tokenising the reviews")
     sizes = {split: limit(f"{split}_size") for split in ("train", "val", "test")}
-    training_half, test_half = read_reviews(paths["reviews"])
-    reviews = split_reviews(training_half, test_half, sizes, settings["split_seed"])
-    corpus = build_corpus(reviews, paths["vectors"], limit("max_tokens"))
+
+    def build() -> Corpus:
+        say("Reading and tokenising the reviews")
+        training_half, test_half = read_reviews(paths["reviews"])
+        reviews = split_reviews(training_half, test_half, sizes, settings["split_seed"])
+        corpus = build_corpus(reviews, paths["vectors"], limit("max_tokens"))
+        return replace(corpus, has_test_half=bool(test_half))
+
+    corpus = prepared(paths, (sizes, settings["split_seed"], settings["max_tokens"]), build)
     trainer = Trainer(corpus, device, settings["precision"])
     facts = {
         **{name: path.resolve().name for name, path in paths.items()},
-        **{f"{name}_size": len(reviews[name]) for name in sizes},
-        "test_reviews_from": "the test half" if test_half else "the same file as the training ones",
+        **{f"{name}_size": len(corpus.splits[name].lengths) for name in sizes},
+        "test_reviews_from": "the test half"
+        if corpus.has_test_half
+        else "the same file as the training ones",
         "vector_size": corpus.vectors.shape[1],
         "tokens_with_a_vector": round(float(np.mean(corpus.splits["train"].tokens > 0)), 4),
     }
@@ -68,4 +77,5 @@ def _data_paths(given: dict[str, str | None]) -> dict[str, Path]:
     for name, path in paths.items():
         if not path.exists():
             raise UserError(f"The {name} are not at {path}. Give the path with --set {name}=PATH.")
-    return paths | fetch({name: SOURCES[name] for name in given if name not in paths})
+    found = paths | fetch({name: SOURCES[name] for name in given if name not in paths})
+    return {name: found[name] for name in given}
