@@ -110,5 +110,8 @@ def _draw(findings: Findings, tuning: Tuning) -> "Figure":
         # Its colours run backwards, so that they do not read as the searchers'.
         chart.line(-1 - position, label, trials, [curve] * 3)
     if len(trials) > 10:
-        chart.zoom(3)
+        chart.axes.set_xscale("log")
+        marks = [k for k in (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000) if k <= len(trials)]
+        chart.axes.set_xticks(marks, map(str, marks))
+        chart.axes.minorticks_off()
     return chart.finish()

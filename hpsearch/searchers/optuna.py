@@ -1,11 +1,13 @@
 """Optuna's samplers and pruners, by ask and tell: the same trials as `study.optimize`."""
 
 import inspect
+import itertools
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import optuna
 from optuna import pruners, samplers
+from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
 from optuna.trial import TrialState
 
 from hpsearch.errors import UserError, unknown
@@ -20,6 +22,18 @@ _PRUNERS: dict[str, type[pruners.BasePruner]] = {
 _PRUNER_OPTION = "pruner."
 
 
+class _NeverChanged:
+    def __deepcopy__(self, memo: object) -> Self:
+        """Optuna copies each trial's distributions several times, for a tenth of TPE's time."""
+        return self
+
+
+class _Choice(_NeverChanged, CategoricalDistribution): ...
+
+
+class _Range(_NeverChanged, IntDistribution): ...
+
+
 class OptunaSearcher:
     make_sampler: ClassVar[Callable[..., samplers.BaseSampler]]
 
@@ -32,6 +46,13 @@ class OptunaSearcher:
         self.prunes = pruner is not None
         self.startup_trials = setting("n_startup_trials", options, self.options({}))
         self._space = space
+        # Those before the first conditional parameter are asked for at once, in the same order.
+        in_order = (space.parameters[position] for position in space.parents_first)
+        self._leading: dict[str, BaseDistribution] = {
+            p.name: _Range(0, len(p.values) - 1) if p.ordered else _Choice(range(len(p.values)))
+            for p in itertools.takewhile(lambda parameter: not parameter.condition, in_order)
+        }
+
         self._pending: Pending[optuna.Trial] = Pending()
         self._study = optuna.create_study(
             # Hyperband draws its brackets from the name, which is otherwise random.
@@ -56,9 +77,10 @@ class OptunaSearcher:
         return make(**seeded, **options)
 
     def ask(self) -> Proposal | None:
-        trial = self._study.ask()
-        point = [INACTIVE] * len(self._space.parameters)
-        for position in self._space.parents_first:
+        trial = self._study.ask(self._leading)
+        drawn = trial.params
+        point = [drawn.get(parameter.name, INACTIVE) for parameter in self._space.parameters]
+        for position in self._space.parents_first[len(self._leading) :]:
             parameter = self._space.parameters[position]
             count = len(parameter.values)
             if parameter.is_active(point) and parameter.ordered:

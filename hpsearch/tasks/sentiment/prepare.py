@@ -19,14 +19,14 @@ from hpsearch.tasks.sentiment.settings import KNOWN, PATH_SETTINGS, STUDY_WIDE
 from hpsearch.tasks.settings import checked_settings, departures
 from hpsearch.tasks.task import Params, Task
 
-_WORKER_ENVIRONMENT = {
-    # One thread a run: scores and seconds then do not depend on --jobs or the number of cores.
-    "OMP_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    # glibc would hand every large tensor back to the system, and fault it in again the next step.
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(2**32),
-}
+# With one thread a run, scores and seconds do not depend on --jobs or the number of cores.
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+# glibc hands every large tensor back to the system, and faults it in again at the next step.
+# Keeping that memory is quickest, but with batches of many lengths it fragments past 5 GB.
+# Those get huge pages instead, which make the faults cheap.
+_KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
+_HUGE_PAGES = {"THP_MEM_ALLOC_ENABLE": "1"}
+_SHORT_REVIEW = 64
 
 
 def prepare(given: Params, configurations: Sequence[Params], device: str, has_bf16: bool) -> Task:
@@ -49,6 +49,7 @@ def prepare(given: Params, configurations: Sequence[Params], device: str, has_bf
         return replace(corpus, has_test_half=bool(test_half))
 
     corpus = prepared(paths, (sizes, settings["split_seed"], settings["max_tokens"]), build)
+    short = corpus.splits["train"].lengths.max() <= _SHORT_REVIEW
     trainer = Trainer(corpus, device, settings["precision"])
     facts = {
         **{name: path.resolve().name for name, path in paths.items()},
@@ -68,7 +69,7 @@ def prepare(given: Params, configurations: Sequence[Params], device: str, has_bf
         libraries=("torch", "nltk", "numpy"),
         warm_up=trainer.warm_up,
         cpu_jobs=joblib.cpu_count(only_physical_cores=True),
-        environment=_WORKER_ENVIRONMENT,
+        environment=_ONE_THREAD | (_KEEP_MEMORY if short else _HUGE_PAGES),
     )
 
 
