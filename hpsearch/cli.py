@@ -96,7 +96,7 @@ def check(
     maximize: Maximize = None,
     where: Where = None,
 ) -> None:
-    """Show how a table is understood, its best configuration, and what is odd."""
+    """Show how a table is read, its best, and what is odd."""
     from hpsearch.table import describe
 
     facts = describe.describe(_read(table, params, score, test, time, maximize, where))
@@ -170,9 +170,7 @@ def _replay(
         raise typer.Exit(1)
 
 
-app.command("replay", help="Stage 2: replay searchers against a table, and save the results.")(
-    _replay
-)
+app.command("replay", help="Stage 2: replay searchers against a table.")(_replay)
 
 
 @app.command()
@@ -198,7 +196,7 @@ app.command("compare", help="Replay, then report.")(_replay)
 
 @app.command()
 def searchers() -> None:
-    """List the searchers, their options and their libraries' versions."""
+    """List the searchers, their options and versions."""
     import textwrap
 
     for row in api.list_searchers():

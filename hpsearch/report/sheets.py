@@ -119,8 +119,8 @@ def accelerated_note(findings: Findings) -> str:
 def usual_picks(findings: Findings) -> Sheet:
     rows = findings.summary.set_index("searcher").loc[findings.in_order]
     columns = _by_searcher(findings, {}) | parameter_columns(findings, rows)
-    columns["Share of seeds"] = [percent(share) for share in rows["usual_pick_share"]]
-    caption = "The configuration that each searcher picked most often."
+    columns["Seeds"] = [percent(share) for share in rows["usual_pick_share"]]
+    caption = "The configuration that each searcher picked most often, and in what share of seeds."
     return Sheet("usual-picks", "Usual picks", caption, columns, headline=True)
 
 

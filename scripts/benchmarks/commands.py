@@ -72,7 +72,7 @@ def jobs():
     study = write_study(24, 150_000_000)
     commands = {
         "train": ["train", study, "--device=cpu"],
-        "replay": ["replay", "imdb-lstm-small", "--searchers=skopt-gp-lcb", "--seeds=8"],
+        "replay": ["replay", "imdb-lstm-small", "--searchers=skopt-gp-lcb", "--seeds=20"],
     }
     for name, command in commands.items():
         one, two = (timed(*command, f"--jobs={count}", f"--out={name}{count}") for count in (1, 2))
