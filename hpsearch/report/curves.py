@@ -33,11 +33,12 @@ def pictures(findings: Findings) -> list[Picture]:
         f"{best}, by simulated time and without the steep start. {bands} A search that has ended "
         "keeps its result. An exact line is drawn at each trial's expected time."
     )
+    clock = f"Training time so far. {bands} A search that has ended keeps its time."
     found = f"The share of seeds that have found the best configuration. {bands}"
     return [
         *shown,
         Picture("best-by-time", by_time, partial(_by_time, findings)),
-        Picture("time-by-iteration", f"Training time so far. {bands}", partial(_clock, findings)),
+        Picture("time-by-iteration", clock, partial(_clock, findings)),
         Picture("found-best-by-time", found, partial(_found, findings)),
     ]
 
