@@ -16,6 +16,7 @@ from hpsearch import api
 from hpsearch.errors import UserError
 from hpsearch.options import ComputeOptions, ReadOptions, ReplayOptions, ReportOptions, TrainOptions
 from hpsearch.runtime.flags import Option, Options, with_parameters
+from hpsearch.runtime.garbage import collecting_seldom
 from hpsearch.runtime.progress import say
 from hpsearch.searchers.registry import DEFAULTS
 
@@ -193,6 +194,7 @@ def _show(result: "Report") -> None:
     print(f"\nReport: {result.folder}/report.html (beside it: Markdown, LaTeX, CSV and figures)")
 
 
+@collecting_seldom()
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

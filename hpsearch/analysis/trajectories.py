@@ -62,7 +62,7 @@ class Trajectories:
         """The trial that each search would have picked by then. One without any has no row."""
         trials = self.trials
         known = (trials["iteration"] <= iteration) & at_least(time, trials["clock"])
-        return choose_picks(trials[known], self.sign).droplevel("searcher")
+        return choose_picks(trials, pick_merits(trials, self.sign)[known], ["seed"])
 
     def merit_by_time(self, times: Floats) -> Floats:
         """Each search's best merit at each of the rising `times`."""

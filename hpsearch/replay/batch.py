@@ -1,12 +1,12 @@
 """A batch of one searcher's seeds: the unit of work for a process."""
 
-import gc
+import itertools
 import logging
 import random
 import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -18,7 +18,8 @@ from threadpoolctl import threadpool_limits
 from hpsearch.options import ReplayOptions
 from hpsearch.replay.objective import Objective
 from hpsearch.replay.rules import Budget
-from hpsearch.replay.search import Search
+from hpsearch.replay.search import Search, Trial
+from hpsearch.runtime.garbage import collecting_seldom
 from hpsearch.runtime.processes import processor_name
 from hpsearch.searchers.base import Abilities
 from hpsearch.searchers.spec import Spec
@@ -31,7 +32,7 @@ _TRIAL_COLUMNS = {
     "started_seconds": ("started", "float64"),
     "elapsed_seconds": ("ended", "float64"),
     "repeat": ("repeat", "bool"),
-    "state": ("state", "str"),
+    "state": ("state", "object"),
     "recorded_seconds": ("recorded", "float64"),
     "neighbour": ("neighbour", "bool"),
     "steps": ("epochs", "int64"),
@@ -64,12 +65,12 @@ class Replayed:
 
 
 def replay_batch(objective: Objective, batch: Batch) -> Replayed:
-    spec, rows, searches, errors = batch.spec, [], [], []
-    fields = attrgetter(*(attribute for attribute, _ in _TRIAL_COLUMNS.values()))
+    spec, trials, searches, errors = batch.spec, {}, [], []
     # Load the library off the searcher's clock, and before its threads are limited.
     spec.factory  # noqa: B018
     processor = processor_name()
-    with isolated(), _without_collection() if spec.entry.baseline else threadpool_limits(1):
+    one_thread = nullcontext() if spec.entry.baseline else threadpool_limits(1)
+    with one_thread, isolated(), collecting_seldom():
         for seed in batch.seeds:
             # For searchers that draw from the global state, as hyperopt's ATPE does.
             random.seed(seed)
@@ -78,11 +79,10 @@ def replay_batch(objective: Objective, batch: Batch) -> Replayed:
             try:
                 with spec.watching():
                     search = Search(spec, seed, objective, batch.rules, batch.budget)
-                    trials = search.run()
+                    trials[seed] = search.run()
             except (Exception, SystemExit) as error:
                 errors.append(Raised(seed, type(error).__name__, traceback.format_exc()))
                 continue
-            rows += [(seed, number, *fields(trial)) for number, trial in enumerate(trials, 1)]
             searches.append(
                 {
                     "seed": seed,
@@ -95,23 +95,19 @@ def replay_batch(objective: Objective, batch: Batch) -> Replayed:
             )
             if search.stopped_by == "epochs":
                 break
-    dtypes = {"seed": "int64", "iteration": "int64"}
-    dtypes |= {column: dtype for column, (_, dtype) in _TRIAL_COLUMNS.items()}
-    frame = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
-
-    return Replayed(frame, searches, errors, spec.versions, spec.files_read())
+    return Replayed(_as_frame(trials), searches, errors, spec.versions, spec.files_read())
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """The baselines make no cycles, and looking for some among their trials doubles their time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def _as_frame(by_seed: dict[int, list[Trial]]) -> pd.DataFrame:
+    trials = list(itertools.chain.from_iterable(by_seed.values()))
+    seeds = pd.Series(list(by_seed), dtype="int64").repeat(list(map(len, by_seed.values())))
+    columns = {
+        "seed": seeds.to_numpy(),
+        "iteration": seeds.groupby(level=0).cumcount().to_numpy() + 1,
+    }
+    for column, (attribute, dtype) in _TRIAL_COLUMNS.items():
+        columns[column] = np.fromiter(map(attrgetter(attribute), trials), dtype, len(trials))
+    return pd.DataFrame(columns).astype({"state": "str"})
 
 
 @contextmanager

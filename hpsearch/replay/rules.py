@@ -56,11 +56,14 @@ def pick_tests(picks: pd.DataFrame, runs: pd.DataFrame, epochs: pd.DataFrame) ->
     return tests
 
 
-def choose_picks(trials: pd.DataFrame, sign: int) -> pd.DataFrame:
-    """Each search's best trial, the earliest on a tie. One without any has no row."""
-    merits = pick_merits(trials, sign).dropna()
-    searches = [trials.loc[merits.index, key] for key in SEARCH]
-    return trials.loc[merits.groupby(searches, sort=False).idxmax()].set_index(SEARCH)
+def choose_picks(
+    trials: pd.DataFrame, merits: "pd.Series[float]", search: list[str]
+) -> pd.DataFrame:
+    """Each search's best trial among those with a merit, the earliest on a tie, or no row."""
+    keys = trials.loc[(merits := merits.dropna()).index, search]
+    return trials.loc[merits.groupby([keys[k] for k in search], sort=False).idxmax()].set_index(
+        search
+    )
 
 
 def run_costs(runs: pd.DataFrame) -> "pd.Series[float]":

@@ -4,7 +4,7 @@ import bisect
 import heapq
 import math
 from dataclasses import dataclass
-from time import process_time
+from time import perf_counter, process_time
 from typing import Any
 
 from hpsearch.options import ReplayOptions
@@ -54,9 +54,11 @@ class Search:
         self._waiting = self.chose_epochs = False
         self.stopped_by = ""
         effort = objective.effort(budget, rules.workers)
-        started = process_time()
+        # A baseline never waits, and its steps take less than the system call for CPU time.
+        self._now = perf_counter if spec.entry.baseline else process_time
+        started = self._now()
         self.searcher: Any = spec.build(objective.space, seed, effort)
-        self.search_seconds = process_time() - started
+        self.search_seconds = self._now() - started
         self._prunes = Abilities.of(self.searcher).prunes
 
     def run(self) -> list[Trial]:
@@ -87,9 +89,9 @@ class Search:
             self.stopped_by = "cap" if self._budget.seconds else "trials"
         if self.stopped_by:
             return
-        started = process_time()
+        started = self._now()
         request = self.searcher.ask()
-        self.search_seconds += process_time() - started
+        self.search_seconds += self._now() - started
         if request is None:
             self.stopped_by = "exhausted"
         elif request is WAIT:
@@ -168,9 +170,9 @@ class Search:
             # The cap is against trials that cost nothing, so a short one counts as one epoch.
             self._most_trials += 1 - 1 / self._all_epochs
         self._waiting = False
-        started = process_time()
+        started = self._now()
         self.searcher.tell(trial.request, outcome)
-        self.search_seconds += process_time() - started
+        self.search_seconds += self._now() - started
 
     def _stop(self, trial: Trial) -> Outcome:
         objective = self._objective
@@ -186,7 +188,7 @@ class Search:
         epoch = min(trial.epochs, self._objective.length(trial.run))
         if math.isnan(score := self._objective.score_at(trial.run, epoch)):
             return False
-        started = process_time()
+        started = self._now()
         prune = bool(self.searcher.should_prune(trial.request, epoch, score))
-        self.search_seconds += process_time() - started
+        self.search_seconds += self._now() - started
         return prune

@@ -17,6 +17,7 @@ from hpsearch.runtime.reads import changed_files
 from hpsearch.searchers.spec import Spec
 
 _FOLDER = "replayed"
+_ATTRS = ("searches", "files")
 
 
 class Store:
@@ -40,13 +41,14 @@ class Store:
         for path in sorted(folder.glob("*.parquet")) if folder else []:
             try:
                 trials = pd.read_parquet(path)
-                searches = [each for each in trials.attrs.pop("searches") if each["seed"] in wanted]
+                searches, files = (trials.attrs.pop(name) for name in _ATTRS)
             except (OSError, ValueError, KeyError):
                 continue  # What a damaged file held is computed again.
-            if (files := json.dumps(trials.attrs.pop("files", {}))) not in outdated:
+            if files not in outdated:
                 outdated[files] = bool(changed_files(spec.project, json.loads(files)))
             if outdated[files]:
                 continue
+            searches = [search for search in json.loads(searches) if search["seed"] in wanted]
             found = [search["seed"] for search in searches]
             wanted -= set(found)
             kept.append(Replayed(trials[trials["seed"].isin(found)], searches, [], {}))
@@ -57,7 +59,8 @@ class Store:
         if folder and replayed.searches:
             folder.mkdir(parents=True, exist_ok=True)
             trials, draft = replayed.trials.copy(deep=False), folder / f"{uuid.uuid4().hex}.tmp"
-            trials.attrs = {"searches": replayed.searches, "files": replayed.files}
+            # As text, since pandas copies attrs deeply for each column that it touches.
+            trials.attrs = {name: json.dumps(getattr(replayed, name)) for name in _ATTRS}
             trials.to_parquet(draft, index=False)
             draft.replace(draft.with_suffix(".parquet"))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hpsearch.options import Epoch, ReplayOptions
-from hpsearch.replay.rules import SEARCH, choose_picks, pick_tests
+from hpsearch.replay.rules import SEARCH, choose_picks, pick_merits, pick_tests
 from hpsearch.tables.table import Table
 
 _CLOCKS = ["cost_seconds", "started_seconds", "elapsed_seconds"]
@@ -62,7 +62,7 @@ def add_totals(
     if not table.has_times:
         counts[["train_seconds", "cost_seconds", "saved_seconds"]] = np.nan
 
-    picks = choose_picks(trials.assign(found_best=is_best), table.sign)
+    picks = choose_picks(trials.assign(found_best=is_best), pick_merits(trials, table.sign), SEARCH)
     picks["found_best"] &= picks["pick_score"] == runs["score"].to_numpy()[picks["run"]]
     picks["test_score"] = pick_tests(picks, runs, table.epochs)
     picks = picks.join(runs["test_seconds"], on="run").reindex(searches.index)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from hpsearch.report.document import Plot
+from hpsearch.runtime.garbage import collecting_seldom
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,6 +43,7 @@ _METADATA: dict[str, dict[str, Any]] = {
 }
 
 
+@collecting_seldom()
 def images(plots: Iterable[Plot], formats: Iterable[str] = _METADATA) -> dict[str, bytes]:
     import matplotlib.style
 
