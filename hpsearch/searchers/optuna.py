@@ -23,15 +23,25 @@ _PRUNER_OPTION = "pruner."
 
 
 class _NeverChanged:
+    """Optuna copies and compares each trial's distributions several times."""
+
     def __deepcopy__(self, memo: object) -> Self:
-        """Optuna copies each trial's distributions several times, for a tenth of TPE's time."""
         return self
 
+    def __eq__(self, other: object) -> bool:
+        return self is other or super().__eq__(other)
 
-class _Choice(_NeverChanged, CategoricalDistribution): ...
+    def __hash__(self) -> int:
+        return super().__hash__()
 
 
-class _Range(_NeverChanged, IntDistribution): ...
+# A value is its own index here, and TPE converts every earlier one for each proposal.
+class _Choice(_NeverChanged, CategoricalDistribution):
+    to_internal_repr: Any = int
+
+
+class _Range(_NeverChanged, IntDistribution):
+    to_internal_repr: Any = float
 
 
 class OptunaSearcher:
