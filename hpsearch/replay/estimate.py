@@ -13,7 +13,7 @@ from hpsearch.replay import surrogate
 from hpsearch.replay.batch import Batch, Replayed, replay_batch
 from hpsearch.replay.objective import Objective
 from hpsearch.replay.results import ModelRecord
-from hpsearch.replay.surrogate import Features, Floats, Landscape, Quantiles
+from hpsearch.replay.surrogate import DrawnFunction, Features, Floats, Quantiles
 from hpsearch.searchers.base import Proposal
 from hpsearch.space import Indices, Point, Space, all_numbers
 from hpsearch.tables.description import describe
@@ -32,8 +32,8 @@ class _Models:
     features: Features
     quantiles: Quantiles
     sign: int
-    refits: list[Landscape]
-    log_seconds: tuple[Landscape, float, float] | None
+    refits: list[DrawnFunction]
+    log_seconds: tuple[DrawnFunction, float, float] | None
     """With the mean and the deviation that it was scaled by."""
 
     def scores(self, points: Indices, refit: int) -> Floats:
@@ -42,8 +42,8 @@ class _Models:
     def seconds(self, points: Indices) -> Floats:
         if not self.log_seconds:
             return np.full(len(points), np.nan)
-        landscape, mean, deviation = self.log_seconds
-        return np.exp(mean + deviation * landscape(points, self.features(points)))
+        function, mean, deviation = self.log_seconds
+        return np.exp(mean + deviation * function(points, self.features(points)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,11 +148,11 @@ def _fit(table: Table, rules: ReplayOptions, rng: np.random.Generator) -> ModelO
     if table.has_times and (seconds := runs["train_seconds"].to_numpy()).any():
         logs = np.log(seconds.clip(min=seconds[seconds > 0].min()))
         scaled = (logs - logs.mean()) / (logs.std() or 1)
-        landscape = Landscape.draw(surrogate.choose_kernel(x, scaled), x, scaled, rng, width)
-        log_seconds = landscape, logs.mean(), logs.std()
+        function = DrawnFunction.draw(surrogate.choose_kernel(x, scaled), x, scaled, rng, width)
+        log_seconds = function, logs.mean(), logs.std()
     elif table.has_times:
         raise UserError(f"Every run of {table.name} took no time. Add --time none to count runs.")
-    refits = [Landscape.draw(kernel, x, y, rng, width) for kernel in kernels]
+    refits = [DrawnFunction.draw(kernel, x, y, rng, width) for kernel in kernels]
     models = _Models(features, quantiles, table.sign, refits, log_seconds)
 
     drawn = np.unique(_settled(space, _uniform(space, _DRAWN, rng)), axis=0)

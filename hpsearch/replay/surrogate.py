@@ -60,7 +60,7 @@ def expected(kernel: Any, x: Floats, y: Floats, at: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Landscape:
+class DrawnFunction:
     """One function that the rows allow: a draw from the process, with fixed noise at each point.
 
     The process's mean alone would be smoother than any real model's scores, and flatter a searcher.
@@ -77,7 +77,7 @@ class Landscape:
     @staticmethod
     def draw(
         kernel: Any, x: Floats, y: Floats, rng: np.random.Generator, width: int
-    ) -> "Landscape":
+    ) -> "DrawnFunction":
         """A draw from the prior as a sum of waves, moved onto the rows by Matheron's rule."""
         height, scales = kernel.k1.k1.constant_value, kernel.k1.k2.length_scale
         # The spectrum of Matern's kernel is Student's distribution.
@@ -89,7 +89,7 @@ class Landscape:
         noise = rng.normal(0, np.sqrt(kernel.k2.noise_level), len(y))
         salt = rng.integers(2**63, size=width, dtype=np.uint64)
         weights = _weights(kernel, x, y - prior - noise)
-        return Landscape(kernel, x, weights, frequencies, phases, heights, salt)
+        return DrawnFunction(kernel, x, weights, frequencies, phases, heights, salt)
 
     def smooth(self, features: Floats) -> Floats:
         parts = np.array_split(features, len(features) // _POINTS_AT_ONCE + 1)

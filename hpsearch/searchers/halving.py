@@ -78,10 +78,14 @@ class OneEpoch(_Brackets):
         super().__init__(space, seed, [[(tried, 1), (kept, space.epochs)]])
 
 
-def _rungs(space: Space, eta: int, min_epochs: int) -> list[int]:
-    """The last is the table's epochs, and each is `eta` times the one before, rounded."""
+def check_schedule(space: Space, eta: int, min_epochs: int) -> None:
     if eta < 2 or not 1 <= min_epochs <= space.epochs:
         raise UserError(f"eta must be 2 or more, and min_epochs from 1 to {space.epochs}.")
+
+
+def _rungs(space: Space, eta: int, min_epochs: int) -> list[int]:
+    """The last is the table's epochs, and each is `eta` times the one before, rounded."""
+    check_schedule(space, eta, min_epochs)
     shares = (space.epochs / eta**halvings for halvings in itertools.count())
     return sorted(map(round, itertools.takewhile(lambda epochs: epochs >= min_epochs, shares)))
 

@@ -10,8 +10,8 @@ from smac import HyperparameterOptimizationFacade, MultiFidelityFacade, Scenario
 from smac.main.exceptions import ConfigurationSpaceExhaustedException
 from smac.runhistory import TrialInfo, TrialValue
 
-from hpsearch.errors import UserError
 from hpsearch.searchers.base import Effort, Outcome, Train
+from hpsearch.searchers.halving import check_schedule
 from hpsearch.space import INACTIVE, Space
 
 
@@ -97,8 +97,7 @@ class Hyperband(_Facade):
         eta: int = 3,
         min_epochs: int = 1,
     ) -> None:
-        if eta < 2 or not 1 <= min_epochs <= space.epochs:
-            raise UserError(f"eta must be 2 or more, and min_epochs from 1 to {space.epochs}.")
+        check_schedule(space, eta, min_epochs)
         budgets = {"min_budget": min_epochs, "max_budget": space.epochs}
         super().__init__(space, seed, effort, n_configs, retrain_after, budgets, {"eta": eta})
 
