@@ -1,6 +1,7 @@
 """Stored data keeps opening. `formats/1` was written by commit 6fa51c7, and is never rewritten."""
 
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -32,6 +33,8 @@ def test_a_cache_grows_and_keeps_its_runs(cli):
     before, after = ((folder / "cache/runs.jsonl").read_bytes() for folder in (STORED, Path()))
     assert after.startswith(before) and len(after.splitlines()) == 30
     assert hpsearch.read_table("cache").manifest.earlier_code == []
+    assert f"hpsearch 0.1.0 and {version('hpsearch')}" in cli("check", "cache").out
+    assert not any("versions" in note for note in hpsearch.read_table(STORED / "cache").notes)
 
 
 def test_results_open_whole_and_give_their_numbers_again(cli):

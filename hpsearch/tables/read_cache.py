@@ -67,6 +67,19 @@ def read_cache(folder: Path, options: ReadOptions) -> Table:
             f"The runs were trained on different devices ({'; '.join(devices)}), "
             "so their times are not comparable."
         )
+    if mixed := _mixed_versions(manifest):
+        notes.append(
+            f"The runs were trained with different versions ({'; '.join(mixed)}), "
+            "which can differ in speed and in rounding."
+        )
     if manifest.earlier_code:
         notes.append("The task's code was changed, or what it reads, between some of the runs.")
     return replace(table, notes=table.notes + notes, manifest=manifest, missing_runs=missing)
+
+
+def _mixed_versions(manifest: cache.Manifest) -> list[str]:
+    used: dict[str, set[str]] = {}
+    for environment in manifest.environments:
+        for library, version in environment.versions.items():
+            used.setdefault(library, set()).add(version)
+    return [f"{name} {' and '.join(sorted(each))}" for name, each in used.items() if len(each) > 1]
