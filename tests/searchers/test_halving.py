@@ -68,7 +68,9 @@ def test_one_epoch_finishes_the_best_three():
 
 
 def test_the_example_in_the_docs_is_a_round_of_one_epoch():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/searchers.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/own-searcher.md").read_text(), re.DOTALL
+    )
     Path("example.py").write_text(next(each for each in blocks if "class OneEpoch" in each))
     frame = grid_frame({"x": range(48)}, epochs=5)
     example, ours = (
