@@ -1,18 +1,27 @@
 """hpsearch against each library's own entry point, for the same trials on one thread.
 
-hpsearch's time is that of the whole `compare` call, statistics included. The exit status is 1 if
-the trials differ.
+hpsearch's time is that of a whole `compare` call, which ranks the searchers only when asked. The
+exit status is 1 if the trials differ. SMAC's are the same only under PYTHONHASHSEED=0.
 """
 
 import argparse
 import sys
 import warnings
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+import ConfigSpace
+import flaml
 import hyperopt
+import joblib
+import nevergrad as ng
 import numpy as np
 import optuna
 import skopt
+import smac
 from skopt.space import Categorical, Integer
 from threadpoolctl import threadpool_limits
 from timing import alternate
@@ -52,21 +61,74 @@ def with_hyperopt(parameters, loss, seed, trials):
     hyperopt.fmin(loss, space, hyperopt.tpe.suggest, trials, rstate=rng, verbose=False)
 
 
-# Each searcher's own script, how many seeds make a round, and how many rounds make a race.
+def with_smac(parameters, loss, seed, trials):
+    space = ConfigSpace.ConfigurationSpace(
+        {
+            p.name: (0, len(p.values) - 1) if p.ordered else list(range(len(p.values)))
+            for p in parameters
+        }
+    )
+
+    def target(config, seed):
+        return loss([int(config[p.name]) for p in parameters])
+
+    with TemporaryDirectory() as folder, joblib.parallel_config(backend="sequential"):
+        scenario = smac.Scenario(
+            space, output_directory=Path(folder), deterministic=True, n_trials=trials, seed=seed
+        )
+        smac.HyperparameterOptimizationFacade(scenario, target, logging_level=False).optimize()
+
+
+def with_nevergrad(parameters, loss, seed, trials):
+    kinds = {True: ng.p.TransitionChoice, False: ng.p.Choice}
+    space = ng.p.Tuple(*(kinds[p.ordered](range(len(p.values))) for p in parameters))
+    space.random_state = np.random.RandomState(seed)
+    np.random.seed(seed)
+    ng.optimizers.NGOpt(space, budget=trials).minimize(loss)
+
+
+def with_flaml(parameters, loss, seed, trials):
+    space = {
+        p.name: flaml.tune.randint(0, len(p.values))
+        if p.ordered
+        else flaml.tune.choice([str(index) for index in range(len(p.values))])
+        for p in parameters
+    }
+    flaml.tune.run(
+        lambda config: {"loss": loss([int(config[name]) for name in space])},
+        search_alg=flaml.CFO(metric="loss", mode="min", space=space, seed=seed),
+        num_samples=trials,
+        verbose=0,
+    )
+
+
+class Rival(NamedTuple):
+    script: Callable
+    seeds: int
+    """Searches in a round."""
+    rounds: int = 3
+    tables: tuple[str, ...] = (CATEGORICAL, ORDERED)
+
+
+_once = partial(Rival, seeds=1, rounds=1, tables=(CATEGORICAL,))
 RIVALS = {
-    "skopt-gp-lcb": (partial(with_skopt, skopt.gp_minimize, acq_func="LCB"), 1, 3),
-    "skopt-gp-hedge": (partial(with_skopt, skopt.gp_minimize), 1, 1),
-    "skopt-forest": (partial(with_skopt, skopt.forest_minimize, base_estimator="RF"), 1, 1),
-    "skopt-extra-trees": (partial(with_skopt, skopt.forest_minimize), 1, 1),
-    "optuna-tpe": (with_optuna, 30, 3),
-    "hyperopt-tpe": (with_hyperopt, 30, 2),
+    "skopt-gp-lcb": Rival(partial(with_skopt, skopt.gp_minimize, acq_func="LCB"), 1),
+    "skopt-gp-hedge": _once(partial(with_skopt, skopt.gp_minimize)),
+    "skopt-forest": _once(partial(with_skopt, skopt.forest_minimize, base_estimator="RF")),
+    "skopt-extra-trees": _once(partial(with_skopt, skopt.forest_minimize)),
+    "optuna-tpe": Rival(with_optuna, 30, rounds=5),
+    "hyperopt-tpe": Rival(with_hyperopt, 30),
+    # These two run out of new proposals on the small table.
+    "smac": Rival(with_smac, 3, rounds=2, tables=(ORDERED,)),
+    "flaml-cfo": Rival(with_flaml, 100, tables=(ORDERED,)),
+    "nevergrad": Rival(with_nevergrad, 10),
 }
 
 
 def race(name, source, seeds, rounds):
     """Prints the times, and returns whether both sides made the same trials."""
     table = hpsearch.read_table(source)
-    space, script = table.space, RIVALS[name][0]
+    space, script = table.space, RIVALS[name].script
     scores = table.mean_scores()
     losses = dict(zip(space.points, (-scores if space.maximize else scores).tolist(), strict=True))
 
@@ -108,8 +170,7 @@ if __name__ == "__main__":
     parser.add_argument("searchers", nargs="*", help=f"any of {', '.join(RIVALS)}; by default all")
     parser.add_argument(
         "--table",
-        help="a full grid with one run of each configuration and no failed one; "
-        f"by default {CATEGORICAL}, and for skopt-gp-lcb {ORDERED} too",
+        help="a full grid with one run of each configuration and no failed one",
     )
     parser.add_argument("--seeds", type=int, help="searches in a round")
     parser.add_argument("--rounds", type=int, help="turns that each side takes")
@@ -119,8 +180,7 @@ if __name__ == "__main__":
     agreed = []
     with threadpool_limits(1):
         for name in arguments.searchers or RIVALS:
-            _, seeds, rounds = RIVALS[name]
-            bundled = [CATEGORICAL, ORDERED] if name == "skopt-gp-lcb" else [CATEGORICAL]
+            _, seeds, rounds, bundled = RIVALS[name]
             for source in [arguments.table] if arguments.table else bundled:
                 agreed.append(
                     race(name, source, arguments.seeds or seeds, arguments.rounds or rounds)

@@ -5,6 +5,7 @@ accuracy: the best validation accuracy over several seeds, against shuffled batc
 """
 
 import argparse
+import resource
 import time
 from functools import partial
 
@@ -27,14 +28,16 @@ SIZES = {
     "accuracy": {"train_size": 4000, "val_size": 2000, "max_tokens": 200},
 }
 SHAPE = ("hidden_size", "num_layers", "bidirectional", "batch_size")
-# How many passes each loop makes with each shape of model.
-PASSES = {
-    (64, 1, False, 64): 3,
-    (128, 2, True, 64): 2,
-    (256, 1, False, 256): 2,
-    (512, 1, False, 64): 1,
-    (512, 2, True, 64): 1,
-}
+SHAPES = [
+    (64, 1, False, 64),
+    (128, 2, True, 64),
+    (256, 1, False, 256),
+    (512, 1, False, 64),
+    (512, 2, True, 64),
+]
+PASSES = 3
+# Like a run's epochs, a loop's passes share a process. loky would replace one that has grown.
+ONE_PROCESS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e12"}
 
 
 def reviews_of(split, rows):
@@ -95,30 +98,39 @@ def our_pass(task, params, seed):
     return cpu_seconds(trainer._train, *trainer._build(params), batches, size)
 
 
-def speed(task, same_allocator):
-    """Each loop has a process of its own, since an allocator reads its settings at start-up."""
-    rivals = task.environment if same_allocator else thread_limits(1)
-    whose = "hpsearch's" if same_allocator else "the system's default"
-    print(f"{task.facts['train_size']:,} reviews in {task.precision}")
-    print(f"The tuned loop has {whose} allocator settings", flush=True)
-    ratios = []
-    with (
-        ProcessPoolExecutor(1, env=rivals) as theirs,
-        ProcessPoolExecutor(1, env=task.environment) as ours,
-    ):
-        for shape, passes in PASSES.items():
-            params = task.settings | dict(zip(SHAPE, shape, strict=True))
-            _, seconds = alternate(
-                range(passes),
-                tuned=partial(result, theirs, tuned_pass, task, params),
-                hpsearch=partial(result, ours, our_pass, task, params),
-            )
-            ratios.append(np.median(seconds["tuned"]) / np.median(seconds["hpsearch"]))
-            times = "; ".join(
-                f"{name} {', '.join(f'{s:.1f}' for s in each)} s" for name, each in seconds.items()
-            )
-            print(f"{shape}: {times}; {ratios[-1]:.2f}x", flush=True)
-    print(f"Geometric mean {stats.gmean(ratios):.2f}x, lowest {min(ratios):.2f}x")
+def speed(task):
+    print(f"{task.facts['train_size']:,} reviews in {task.precision}", flush=True)
+    loops = {
+        "tuned": (tuned_pass, thread_limits(1)),
+        "tuned, with hpsearch's allocator settings": (tuned_pass, task.environment),
+        "hpsearch": (our_pass, task.environment),
+    }
+    medians = {name: [] for name in loops}
+    for shape in SHAPES:
+        print(shape)
+        params = task.settings | dict(zip(SHAPE, shape, strict=True))
+        # Each loop has a process of its own, since an allocator reads its settings at start-up.
+        processes = {
+            name: ProcessPoolExecutor(1, env=variables | ONE_PROCESS)
+            for name, (_, variables) in loops.items()
+        }
+        rivals = {
+            name: partial(result, processes[name], work, task, params)
+            for name, (work, _) in loops.items()
+        }
+        for name, seconds in alternate(range(PASSES), **rivals)[1].items():
+            medians[name].append(np.median(seconds))
+            times = ", ".join(f"{each:.2f}" for each in seconds)
+            print(f"  {name}: {times} s, {result(processes[name], peak_gb):.1f} GB", flush=True)
+            processes[name].shutdown()
+    ours = medians.pop("hpsearch")
+    for name, theirs in medians.items():
+        ratios = np.divide(theirs, ours)
+        print(f"Against {name}: {ratios.round(2)}, geometric mean {stats.gmean(ratios):.2f}x")
+
+
+def peak_gb():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
 def result(process, work, *arguments):
@@ -184,14 +196,11 @@ def main():
     parser.add_argument("what", choices=SIZES)
     parser.add_argument("reviews")
     parser.add_argument("vectors")
-    parser.add_argument(
-        "--same-allocator", action="store_true", help="give the tuned loop hpsearch's settings"
-    )
     arguments = parser.parse_args()
     paths = {"reviews": arguments.reviews, "vectors": arguments.vectors}
     task = prepare(paths | SIZES[arguments.what], [{}], "cpu", has_bf16("cpu"))
     if arguments.what == "speed":
-        speed(task, arguments.same_allocator)
+        speed(task)
     else:
         with ProcessPoolExecutor(1, env=task.environment) as process:
             result(process, accuracy, task)
