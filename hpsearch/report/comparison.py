@@ -27,6 +27,8 @@ from hpsearch.report.compose import compose
 from hpsearch.report.document import Document
 from hpsearch.report.figures.plots import plots
 from hpsearch.report.render import files
+from hpsearch.report.render.figures import images
+from hpsearch.report.render.painters import Painter
 from hpsearch.report.text.terms import Terms
 from hpsearch.runtime import outfolder
 
@@ -174,7 +176,10 @@ class Comparison(Report):
     def write(
         self, out: str | os.PathLike[str], report: bool = True, overwrite: bool = False
     ) -> Path:
-        folder, whole = Path(out).expanduser(), self._saved
+        return self._write(Path(out).expanduser(), report, overwrite, images)
+
+    def _write(self, folder: Path, report: bool, overwrite: bool, paint: Painter) -> Path:
+        whole = self._saved
         names = [*self._FILES, *["curves"] * report]
         names += ["by", "by_curves", "by_ranges"] if self._tuning else []
         identity = whole.metadata.origin, whole.metadata.table_arguments, whole.runs
@@ -184,6 +189,6 @@ class Comparison(Report):
             saved.save(whole, draft)
             files.write_frames({name: getattr(self, name) for name in names}, draft)
             if report:
-                files.write_document(self.document, draft)
+                files.write_document(self.document, draft, paint)
         self.folder = folder
         return folder

@@ -15,6 +15,8 @@ from hpsearch.replay.replay import replay
 from hpsearch.replay.totals import run_frame
 from hpsearch.report.comparison import Comparison
 from hpsearch.report.estimate import comparison_of
+from hpsearch.report.render.figures import images
+from hpsearch.report.render.painters import Painter, painters
 from hpsearch.report.suite import Suite, check_alike, check_suite_folder, table_folders
 from hpsearch.report.text.terms import check_names
 from hpsearch.runtime.outfolder import check_free
@@ -43,7 +45,7 @@ class Job:
             out = next(each for each in options if not self._is_taken(each, member, table))
         self._check_folder(out, member, table)
         loaded = replace(member, load=lambda: table)
-        ((_, result),) = self._comparisons([(loaded, out)], self._report)
+        ((_, result),) = self._comparisons([(loaded, out)], self._report, images)
         return result
 
     def on_suite(self, members: list[Member], out: Path | None) -> Suite:
@@ -57,20 +59,21 @@ class Job:
         for member in members:
             self._check_folder(folders[member.name], member, self._checked(member))
         tables: list[tuple[Member, Path | None]] = [(each, folders[each.name]) for each in members]
-        comparisons = self._comparisons(tables, self._report and bool(out))
-        suite = Suite(folders, comparisons, self._shown, scratch=scratch)
+        with painters(self._compute.jobs) as paint:
+            comparisons = self._comparisons(tables, self._report and bool(out), paint)
+            suite = Suite(folders, comparisons, self._shown, scratch=scratch)
         if out:
             suite.write_overview(out, self._report)
         return suite
 
     def _comparisons(
-        self, tables: list[tuple[Member, Path | None]], report: bool
+        self, tables: list[tuple[Member, Path | None]], report: bool, paint: Painter
     ) -> Iterator[tuple[str, Comparison]]:
         folders = {member.name: folder for member, folder in tables}
         for member, results in replay(tables, self._specs, self._rules, self._shown, self._compute):
             result = comparison_of(results, self._shown)
             if folder := folders[member.name]:
-                result.write(folder, report, self._overwrite)
+                result._write(folder, report, self._overwrite, paint)
             yield member.name, result
 
     def _checked(self, member: Member) -> Table:

@@ -19,6 +19,7 @@ from hpsearch.report.compose_suite import compose_suite
 from hpsearch.report.document import Document
 from hpsearch.report.estimate import comparison_of
 from hpsearch.report.render import files
+from hpsearch.report.render.painters import painters
 from hpsearch.runtime import outfolder
 from hpsearch.tables.suites import folder_names
 
@@ -90,8 +91,9 @@ class Suite(Report):
     ) -> Path:
         folder = Path(out).expanduser()
         check_suite_folder(folder, overwrite)
-        for name, path in table_folders(self._folders).items():
-            self[name].write(folder / path, report, overwrite)
+        with painters() as paint:
+            for name, path in table_folders(self._folders).items():
+                self[name]._write(folder / path, report, overwrite, paint)
         return self.write_overview(folder, report)
 
     def write_overview(self, folder: Path, report: bool) -> Path:

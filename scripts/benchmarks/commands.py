@@ -99,6 +99,8 @@ def wide():
         parts = pd.read_csv(write_table(10, 10, 10))
         pd.concat(parts.assign(dataset=n) for n in range(count)).to_csv("sets.csv", index=False)
         timed("replay", "sets.csv", "--per=dataset", *quick, f"--out={count}-tables")
+        timed("report", f"{count}-tables")
+    hpsearch.compare("imdb-lstm-small", "random", seeds=2).plot()
     for shape in ((6, 10, 10, 10), (6, 10, 10, 10, 10)):
         table = hpsearch.read_table(write_table(*shape))
         result = called(f"compare on {table.name}", hpsearch.compare, table, "random", workers=4)

@@ -179,3 +179,14 @@ def test_public_tables_are_listed_cited_and_need_their_extra(cli, monkeypatch):
 def test_a_pickle_that_names_a_class_is_refused():
     with pytest.raises(pickle.UnpicklingError, match="pathlib"):
         public.DataOnly(io.BytesIO(pickle.dumps({"0": Path()}))).load()
+
+
+@pytest.mark.slow
+def test_workers_draw_the_same_figures_as_the_main_process():
+    tables = {"$a_1$": rising(0), "b": rising(1)}
+    drawn = []
+    for jobs in (1, 2):
+        hpsearch.compare(tables, "random", seeds=4, jobs=jobs, out=f"out{jobs}", report=True)
+        files = Path(f"out{jobs}").glob("per-table/*/figures/*")
+        drawn.append({path.parts[1:]: path.read_bytes() for path in files})
+    assert len(drawn[0]) > 30 and drawn[0] == drawn[1]

@@ -9,6 +9,7 @@ import pandas as pd
 from hpsearch.report.document import Document
 from hpsearch.report.render import escape
 from hpsearch.report.render.figures import images
+from hpsearch.report.render.painters import Painter
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("hpsearch.report.render"),
@@ -32,8 +33,8 @@ def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> None:
         escape.for_spreadsheet(frame).to_csv(folder / f"{name}.csv", index=False)
 
 
-def write_document(document: Document, folder: Path) -> None:
-    drawn, one_table = images(document.plots), _latex_templates.get_template("table.tex")
+def write_document(document: Document, folder: Path, paint: Painter = images) -> None:
+    drawn, one_table = paint(document.plots), _latex_templates.get_template("table.tex")
     texts = {
         "report.html": html(document, drawn),
         "report.md": _templates.get_template("report.md").render(document=document),

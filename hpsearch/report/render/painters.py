@@ -1,0 +1,36 @@
+"""Drawing in worker processes. Figures are most of a report's time, and a suite has many."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import loky
+
+from hpsearch.errors import UserError
+from hpsearch.report.document import Plot
+from hpsearch.report.render.figures import images
+from hpsearch.runtime.executor import Job, Shared, open_executor, thread_limits
+
+Painter = Callable[[Iterable[Plot]], dict[str, bytes]]
+
+
+@contextmanager
+def painters(jobs: int | None = None) -> Iterator[Painter]:
+    """Yields what `images` does, in processes that start when they are first needed."""
+    with open_executor(None) as executor:
+        executor.use_processes(count := jobs or loky.cpu_count())
+        nothing = Shared.of(None)
+
+        def paint(plots: Iterable[Plot]) -> dict[str, bytes]:
+            found: dict[str, bytes] = {}
+            work = (Job(_one, nothing, plot, retries=2) for plot in plots)
+            for plot, _, reply in executor.run(work, lambda slot: thread_limits(1)):
+                if reply.error:
+                    raise UserError(f"The figure {plot.name} was not drawn. {reply.error}")
+                found |= reply.value
+            return found
+
+        yield paint if count > 1 else images
+
+
+def _one(nothing: None, plot: Plot) -> dict[str, bytes]:
+    return images([plot])
