@@ -10,7 +10,7 @@ from skopt.space import Space
 from hpsearch.searchers.skopt_kernel import distinct_rows, quick_kernel
 
 # The subclasses rest on internals. List a release only if test_skopt_quick.py passes on it.
-_TESTED = {skopt: {"0.10.2"}, sklearn: {"1.6.0", "1.6.1", "1.7.2", "1.8.0", "1.9.1"}}
+_TESTED = {skopt: {"0.10.2"}, sklearn: {"1.6.1", "1.7.2", "1.8.0", "1.9.1"}}
 
 # BLAS rounds the rows left over after its last full block differently. skopt's default of 10,000
 # candidates leaves none over, so the distinct ones are padded to leave none either.
