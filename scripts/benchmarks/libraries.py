@@ -1,7 +1,8 @@
 """hpsearch against each library's own entry point, for the same trials on one thread.
 
-hpsearch's time is that of a whole `compare` call, which ranks the searchers only when asked. The
-exit status is 1 if the trials differ. SMAC's are the same only under PYTHONHASHSEED=0.
+hpsearch's time is that of a whole `compare` call, which ranks the searchers only when asked. Its
+start-up is the time of a call with one trial, and for SMAC includes a worker process. The exit
+status is 1 if the trials differ. SMAC's are the same only under PYTHONHASHSEED=0.
 """
 
 import argparse
@@ -151,6 +152,7 @@ def race(name, source, seeds, rounds):
     seconds, made = alternate(
         range(rounds), stock=lambda _: stock(seeds, TRIALS), ours=lambda _: ours(seeds, TRIALS)
     )
+    fixed = alternate(range(3), ours=lambda _: ours(1, 1))[0]["ours"] / seeds
     columns = [f"param_{p.name}" for p in space.parameters]
     same = all(
         [list(space.values(point).values()) for point in asked] == trials[columns].values.tolist()
@@ -159,6 +161,7 @@ def race(name, source, seeds, rounds):
     theirs, own = seconds["stock"] / seeds, seconds["ours"] / seeds
     print(
         f"{name} on {source}: {theirs:.3g} s a search, hpsearch {own:.3g} s, {theirs / own:.2f}x,",
+        f"{theirs / (own - fixed):.2f}x without a call's start-up,",
         "the same trials" if same else "OTHER TRIALS",
         flush=True,
     )
