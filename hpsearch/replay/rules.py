@@ -59,11 +59,10 @@ def pick_tests(picks: pd.DataFrame, runs: pd.DataFrame, epochs: pd.DataFrame) ->
 def choose_picks(
     trials: pd.DataFrame, merits: "pd.Series[float]", search: list[str]
 ) -> pd.DataFrame:
-    """Each search's best trial among those with a merit, the earliest on a tie, or no row."""
-    keys = trials.loc[(merits := merits.dropna()).index, search]
-    return trials.loc[merits.groupby([keys[k] for k in search], sort=False).idxmax()].set_index(
-        search
-    )
+    """Each search's best trial, the earliest on a tie. One without any merit has no row."""
+    merits = merits.dropna()
+    keys = [trials.loc[merits.index, column] for column in search]
+    return trials.loc[merits.groupby(keys, sort=False).idxmax()].set_index(search)
 
 
 def run_costs(runs: pd.DataFrame) -> "pd.Series[float]":

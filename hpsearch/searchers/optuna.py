@@ -35,12 +35,11 @@ class _NeverChanged:
         return super().__hash__()
 
 
-# A value is its own index here, and TPE converts every earlier one for each proposal.
-class _Choice(_NeverChanged, CategoricalDistribution):
-    to_internal_repr: Any = int
+class _Choice(_NeverChanged, CategoricalDistribution): ...
 
 
 class _Range(_NeverChanged, IntDistribution):
+    # TPE converts every earlier value for each proposal, and an index needs no checks.
     to_internal_repr: Any = float
 
 
