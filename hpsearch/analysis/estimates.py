@@ -12,7 +12,7 @@ from scipy import stats
 from hpsearch.analysis import statistics
 from hpsearch.analysis.landscape import configurations
 from hpsearch.analysis.ranking import Ranking
-from hpsearch.analysis.summary import AMOUNTS
+from hpsearch.analysis.summary import AMOUNTS, with_ranking
 from hpsearch.analysis.trajectories import Trajectories
 from hpsearch.replay.results import Results
 from hpsearch.space import all_numbers
@@ -71,13 +71,13 @@ def _retested(
 
 def summarize(searches: dict[str, Trajectories], ranking: Ranking) -> pd.DataFrame:
     """Without any score, since none was measured."""
-    leading = {"searcher": list(searches), "seeds": [len(own.seeds) for own in searches.values()]}
     amounts = [
         statistics.columns({key: statistics.mean(own.searches[key], 0) for key in AMOUNTS})
         for own in searches.values()
     ]
-    first = pd.DataFrame(leading).assign(estimated=True)
-    return pd.concat([first, ranking.rows.reset_index(drop=True), pd.DataFrame(amounts)], axis=1)
+    frame = with_ranking(searches, ranking, amounts)
+    frame.insert(2, "estimated", True)
+    return frame
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,10 +35,18 @@ def summarize(
                 "usual_pick_share": picked.max() / len(own.seeds) if len(picked) else 0.0,
             }
         )
+    values = results.runs.filter(regex="^param_")
+    frame = with_ranking(searches, ranking, rows)
+    return frame.join(values, on="usual_pick").drop(columns="usual_pick")
+
+
+def with_ranking(
+    searches: dict[str, Trajectories], ranking: Ranking, rows: list[dict[str, Any]]
+) -> pd.DataFrame:
+    """Each searcher's row, behind its name, its number of seeds and its ranking."""
     leading = {"searcher": list(searches), "seeds": [len(own.seeds) for own in searches.values()]}
     parts = [pd.DataFrame(leading), ranking.rows.reset_index(drop=True), pd.DataFrame(rows)]
-    values = results.runs.filter(regex="^param_")
-    return pd.concat(parts, axis=1).join(values, on="usual_pick").drop(columns="usual_pick")
+    return pd.concat(parts, axis=1)
 
 
 def _picks(results: Results, own: Trajectories) -> dict[str, Estimate]:
