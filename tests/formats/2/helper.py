@@ -1,0 +1,2 @@
+def distance(x, centre):
+    return (x - centre) ** 2
