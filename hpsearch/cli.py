@@ -187,7 +187,7 @@ def tables() -> None:
             print(f"    {table}")
 
 
-def _show(result: "Report") -> None:
+def _show(result: Report) -> None:
     from hpsearch.report.render.terminal import print_document
 
     print_document(result.document)

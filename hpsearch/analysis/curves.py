@@ -94,7 +94,7 @@ def of_table(results: Results) -> Iterator[Line]:
         yield "learning-curves", f"configuration ranked {place}", points
 
 
-def _quartiles(scores: "pd.Series[float]", groups: Any) -> pd.DataFrame:
+def _quartiles(scores: pd.Series[float], groups: Any) -> pd.DataFrame:
     found = scores.groupby(groups).quantile(np.array([0.5, 0.25, 0.75])).unstack()
     return found[[0.5, 0.25, 0.75]].set_axis(["y", "low", "high"], axis=1).reset_index(names="x")
 

@@ -31,7 +31,7 @@ class Landscape:
     sampling_error: float | None
     within_error: int
     """How many other configurations lie that near the best."""
-    variance: "pd.Series[float]"
+    variance: pd.Series[float]
     """Shares by a tuple of one parameter or two; the empty tuple has the rest."""
     epochs_disagree: bool
 
@@ -77,7 +77,7 @@ def good_runs(results: Results, tolerance: float | None) -> Flags:
     return are_good(results, results.runs["mean_score"], tolerance)
 
 
-def are_good(results: Results, scores: "pd.Series[float]", tolerance: float | None) -> Flags:
+def are_good(results: Results, scores: pd.Series[float], tolerance: float | None) -> Flags:
     """Whether each is within `tolerance` of the best configuration, or else in the top 5%."""
     each = results.runs["mean_score"].to_numpy()[results.first_runs[:-1]] * results.sign
     ordered = -np.sort(-each[~np.isnan(each)])
@@ -115,7 +115,7 @@ def _sampling_error(results: Results, val_size: int | None) -> float | None:
     return whole * statistics.binomial_error(table.best_score / whole, size)
 
 
-def _variance_shares(results: Results, rows: pd.DataFrame) -> "pd.Series[float]":
+def _variance_shares(results: Results, rows: pd.DataFrame) -> pd.Series[float]:
     """Each parameter's share, and each pair's beyond its two parameters' own."""
     table, merits = results.table, rows["merit"].to_numpy()
     # On a sparse or conditional table the parameters are entangled, and shares mean little.

@@ -16,7 +16,7 @@ class Levels(NamedTuple):
     ranged: bool
 
 
-def levels(column: "pd.Series[Any]", most_values: int) -> Levels:
+def levels(column: pd.Series[Any], most_values: int) -> Levels:
     """A level for each value, or for each range of too many values. A blank has its own."""
     positions, values = pd.factorize(column, sort=True)
     ranged = len(values) > most_values

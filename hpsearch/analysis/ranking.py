@@ -117,7 +117,7 @@ def _areas(searches: Trajectories, baseline: Baseline, horizon: float) -> Floats
 
 
 def _gains(
-    results: Results, searches: Trajectories, expected: "pd.Series[float]"
+    results: Results, searches: Trajectories, expected: pd.Series[float]
 ) -> dict[str, Estimate]:
     """How much better than a shuffled grid's the picks are, at the horizon."""
     picks = searches.picks(time=results.horizon)
@@ -131,7 +131,7 @@ def _gains(
 
 
 def _by_training_seed(
-    areas: "pd.Series[float]", baseline: Baseline, horizon: float
+    areas: pd.Series[float], baseline: Baseline, horizon: float
 ) -> tuple[Floats, statistics.Flags]:
     """Each training seed's speed-up, and whether it differs from 1 on its own searches."""
     speedups, p_values = [], []
@@ -152,7 +152,7 @@ def _tested(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _pairs(areas: dict[str, "pd.Series[float]"], speedups: "pd.Series[float]") -> pd.DataFrame:
+def _pairs(areas: dict[str, pd.Series[float]], speedups: pd.Series[float]) -> pd.DataFrame:
     rows = []
     for (first, a), (second, b) in itertools.combinations(areas.items(), 2):
         if (seeds := min(len(a), len(b))) > 1:

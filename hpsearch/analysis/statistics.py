@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
     low: float = math.nan
     high: float = math.nan
 
-    def scaled(self, factor: float) -> "Estimate":
+    def scaled(self, factor: float) -> Estimate:
         return Estimate(*(factor * each for each in self))
 
 

@@ -53,7 +53,7 @@ def _picks(results: Results, own: Trajectories) -> dict[str, Estimate]:
     """Means over the searches with a pick. One without a test score leaves that mean blank."""
     picked = own.searches.dropna(subset="pick_iteration")
 
-    def mean(column: str, possible: "pd.Series[float]") -> Estimate:
+    def mean(column: str, possible: pd.Series[float]) -> Estimate:
         values = picked[column].to_numpy(float)
         limits = np.append(values, possible.dropna())
         return statistics.mean(values, limits.min(initial=np.inf), limits.max(initial=-np.inf))

@@ -25,7 +25,7 @@ class Trajectories:
     sign: int
 
     @staticmethod
-    def of(results: Results) -> dict[str, "Trajectories"]:
+    def of(results: Results) -> dict[str, Trajectories]:
         """Of each searcher that finished a search, in the order in which they were given."""
         searches, trials = results.searches, results.trials
         return {
@@ -35,11 +35,11 @@ class Trajectories:
         }
 
     @staticmethod
-    def _of(searches: pd.DataFrame, trials: pd.DataFrame, sign: int) -> "Trajectories":
+    def _of(searches: pd.DataFrame, trials: pd.DataFrame, sign: int) -> Trajectories:
         shape = len(searches), max(1, searches["iterations"].max())
         cells = np.searchsorted(searches["seed"], trials["seed"]), trials["iteration"] - 1
 
-        def matrix(values: "pd.Series[Any]", fill: float) -> NDArray[Any]:
+        def matrix(values: pd.Series[Any], fill: float) -> NDArray[Any]:
             filled = np.full(shape, fill)
             filled[cells] = values
             return filled

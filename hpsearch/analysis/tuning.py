@@ -115,7 +115,7 @@ def _ranges(
         yield label, name, *ends, high - low + 1, len(near), edge
 
 
-def _edge(profile: "pd.Series[float]", is_best: Any) -> str:
+def _edge(profile: pd.Series[float], is_best: Any) -> str:
     """Two values are both edges, and nothing lies below 0, so neither case says anything."""
     if len(profile) < 3 or is_best[1:-1].any():
         return ""

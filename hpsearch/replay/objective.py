@@ -33,7 +33,7 @@ class Objective:
     epoch_seconds: Floats
 
     @staticmethod
-    def of(table: Table, rules: ReplayOptions) -> "Objective":
+    def of(table: Table, rules: ReplayOptions) -> Objective:
         runs, first_epochs = table.runs(rules.epoch), np.append(table.run_starts, len(table.epochs))
         space = table.space
         return Objective(

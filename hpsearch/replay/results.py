@@ -107,7 +107,7 @@ class Results:
         return self.table.time is not None
 
     @property
-    def costs(self) -> "pd.Series[float]":
+    def costs(self) -> pd.Series[float]:
         return run_costs(self.runs)
 
     @cached_property
@@ -132,15 +132,15 @@ class Results:
     def most_trials(self) -> int:
         return max(1, int(self.searches_with_budget["iterations"].max()))
 
-    def test_scores(self, picks: pd.DataFrame) -> "pd.Series[float]":
+    def test_scores(self, picks: pd.DataFrame) -> pd.Series[float]:
         return pick_tests(picks, self.runs, self.epochs)
 
-    def mean_scores(self, trials: pd.DataFrame) -> "pd.Series[float]":
+    def mean_scores(self, trials: pd.DataFrame) -> pd.Series[float]:
         """The mean of each one's configuration, less what stopping cost it against its own run."""
         mean, whole = (self.runs[c].to_numpy()[trials["run"]] for c in ("mean_score", "score"))
         return (trials["pick_score"] - whole) + mean
 
-    def as_modelled(self) -> "Results":
+    def as_modelled(self) -> Results:
         """An estimate as if the model's draw were the table, and its refits the training seeds."""
         size = int(self.modelled["configuration"].max()) + 1
         full = {"configurations": size, "runs": len(self.modelled), "holes": 0, "test": None}
@@ -155,7 +155,7 @@ class Results:
             self.searches,
         )
 
-    def only(self, searchers: Collection[str]) -> "Results":
+    def only(self, searchers: Collection[str]) -> Results:
         """Those of these searchers that it has."""
         kept = [each for each in self.metadata.searchers if each.name in searchers]
         if not self.searches["searcher"].isin(searchers).any():

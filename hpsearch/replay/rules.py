@@ -41,12 +41,12 @@ def period_of_seeds(first_runs: Indices) -> int:
     return math.lcm(*np.unique(np.diff(first_runs)).tolist())
 
 
-def pick_merits(trials: pd.DataFrame, sign: int) -> "pd.Series[float]":
+def pick_merits(trials: pd.DataFrame, sign: int) -> pd.Series[float]:
     """Higher is better. NaN for a trial that cannot be a pick."""
     return trials["pick_score"] * sign
 
 
-def pick_tests(picks: pd.DataFrame, runs: pd.DataFrame, epochs: pd.DataFrame) -> "pd.Series[float]":
+def pick_tests(picks: pd.DataFrame, runs: pd.DataFrame, epochs: pd.DataFrame) -> pd.Series[float]:
     """Each pick has the test score of its own epoch, or none."""
     tests = pd.Series(runs["test_score"].to_numpy()[picks["run"]], picks.index)
     if (stopped := picks["state"] != "complete").any():
@@ -56,16 +56,14 @@ def pick_tests(picks: pd.DataFrame, runs: pd.DataFrame, epochs: pd.DataFrame) ->
     return tests
 
 
-def choose_picks(
-    trials: pd.DataFrame, merits: "pd.Series[float]", search: list[str]
-) -> pd.DataFrame:
+def choose_picks(trials: pd.DataFrame, merits: pd.Series[float], search: list[str]) -> pd.DataFrame:
     """Each search's best trial, the earliest on a tie. One without any merit has no row."""
     merits = merits.dropna()
     keys = [trials.loc[merits.index, column] for column in search]
     return trials.loc[merits.groupby(keys, sort=False).idxmax()].set_index(search)
 
 
-def run_costs(runs: pd.DataFrame) -> "pd.Series[float]":
+def run_costs(runs: pd.DataFrame) -> pd.Series[float]:
     """On the replay's clock: a run's seconds, or 1 in a table without times."""
     return runs["train_seconds"].fillna(1)
 

@@ -96,7 +96,7 @@ def _damaged(folder: Path, error: Exception) -> UserError:
     return UserError(f"The results in {folder} are damaged ({error}). Replay again.")
 
 
-def _clock(trials: pd.DataFrame, metadata: Metadata) -> "pd.Series[float]":
+def _clock(trials: pd.DataFrame, metadata: Metadata) -> pd.Series[float]:
     if metadata.table.time:
         return trials["elapsed_seconds"]
     paid = (trials["epochs"] / (metadata.table.epochs or 1)).where(trials["state"] == "pruned", 1)
@@ -125,7 +125,7 @@ def holds_other_table(
     return old.table_arguments[1:] != arguments[1:] or not saved.isin(new).all()
 
 
-def _row_hashes(rows: pd.DataFrame) -> "pd.Series[int]":
+def _row_hashes(rows: pd.DataFrame) -> pd.Series[int]:
     numbers = dict.fromkeys(rows.select_dtypes("number"), float)
     return pd.util.hash_pandas_object(rows.astype(numbers), index=False)
 

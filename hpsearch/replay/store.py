@@ -42,7 +42,7 @@ class Store:
             try:
                 trials = pd.read_parquet(path)
                 searches, files = (trials.attrs.pop(name) for name in _ATTRS)
-            except (OSError, ValueError, KeyError):
+            except OSError, ValueError, KeyError:
                 continue  # What a damaged file held is computed again.
             if files not in outdated:
                 outdated[files] = bool(changed_files(spec.project, json.loads(files)))

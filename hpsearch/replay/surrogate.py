@@ -77,7 +77,7 @@ class DrawnFunction:
     @staticmethod
     def draw(
         kernel: Any, x: Floats, y: Floats, rng: np.random.Generator, width: int
-    ) -> "DrawnFunction":
+    ) -> DrawnFunction:
         """A draw from the prior as a sum of waves, moved onto the rows by Matheron's rule."""
         height, scales = kernel.k1.k1.constant_value, kernel.k1.k2.length_scale
         # The spectrum of Matern's kernel is Student's distribution.

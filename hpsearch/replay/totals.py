@@ -142,7 +142,7 @@ def _add_pick_scores(trials: pd.DataFrame, table: Table, epoch: Epoch) -> None:
     trials["pick_score"], trials["pick_epoch"] = scores, epochs.where(scores.notna()).astype(float)
 
 
-def _cut_short(trials: pd.DataFrame) -> tuple["pd.Series[bool]", "pd.Series[bool]"]:
+def _cut_short(trials: pd.DataFrame) -> tuple[pd.Series[bool], pd.Series[bool]]:
     """The trials that were pruned or left their run unfinished, and those that went on with one."""
     pruned, stopped = (trials["state"] == state for state in ("pruned", "stopped"))
     went_on = pd.Series(False, trials.index)

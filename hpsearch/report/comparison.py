@@ -57,7 +57,7 @@ class Report(ABC):
         Another table's results in `out` are replaced only with `overwrite`.
         """
 
-    def plot(self, name: str = "speedup", ax: "Axes | None" = None) -> "Axes":
+    def plot(self, name: str = "speedup", ax: Axes | None = None) -> Axes:
         """Draw one of the report's figures in your own matplotlib style, on `ax` or a new figure.
 
         `name` is that of its file in figures/, such as "speedup" or "rank-by-time".
@@ -158,7 +158,7 @@ class Comparison(Report):
         lines = [*self._searcher_curves(), *curves.of_table(self._results)]
         return curves.as_frame([*lines, *(curves.of_tuning(self._tuning) if self._tuning else [])])
 
-    def _searcher_curves(self) -> "Iterable[Line]":
+    def _searcher_curves(self) -> Iterable[Line]:
         if self._ranking.withheld == "sparse":
             return []
         progress = curves.of_searchers(self._results, self._searches, self.baseline)

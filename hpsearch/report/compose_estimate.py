@@ -113,7 +113,7 @@ def _estimated(plot: Plot) -> Plot:
     if plot.name not in ("speedup", "rank-by-time"):
         return plot
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         plot.draw(axes)
         label = (axes.xaxis if plot.name == "speedup" else axes.yaxis).label
         label.set_text(f"estimated {label.get_text()}")

@@ -40,7 +40,7 @@ class Tabular:
 class Plot:
     name: str
     caption: str
-    draw: Callable[["Axes"], None]
+    draw: Callable[[Axes], None]
     inches_high: float = 2.3
 
 

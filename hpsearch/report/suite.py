@@ -63,7 +63,7 @@ class Suite(Report):
         comparisons: Iterable[tuple[str, Comparison]],
         options: ReportOptions,
         searchers: Collection[str] | None = None,
-        scratch: "TemporaryDirectory[Any] | None" = None,
+        scratch: TemporaryDirectory[Any] | None = None,
     ) -> None:
         """`comparisons` are those of `folders`, which may lie in `scratch`. None is kept."""
         self._folders, self._options, self._searchers = folders, options, searchers

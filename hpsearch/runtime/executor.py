@@ -32,7 +32,7 @@ class Shared:
     packed: bytes
 
     @staticmethod
-    def of(value: object) -> "Shared":
+    def of(value: object) -> Shared:
         return Shared(uuid.uuid4().hex, pack(value))
 
 
@@ -115,7 +115,7 @@ class Executor:
             shared = None if self._holds.get(slot) == job.shared.key else job.shared.packed
             request = Request(process, own, pack(call), job.shared.key, shared)
             self._running[slot] = self.slots.submit(slot, request), job
-        except (OSError, KeyError):
+        except OSError, KeyError:
             # The worker may have left the cluster since the roll call.
             if slot in self.slots.live():
                 raise

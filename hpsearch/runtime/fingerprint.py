@@ -48,7 +48,7 @@ class Fingerprint:
         self._names: Counter[str] = Counter()
 
     @staticmethod
-    def of(value: Any, project: Project, imports: tuple[str, ...] = ()) -> "Fingerprint":
+    def of(value: Any, project: Project, imports: tuple[str, ...] = ()) -> Fingerprint:
         self = Fingerprint(project)
         self._imports.update(imports)
         self._add_callable(value)

@@ -101,7 +101,7 @@ def _answer(request: Request) -> Reply:
             _shared[request.shared_key] = pickle.loads(request.shared)
         function, argument = pickle.loads(request.call)
         return Reply(function(_shared[request.shared_key], argument))
-    except (Exception, SystemExit):
+    except Exception, SystemExit:
         return Reply(error=traceback.format_exc())
 
 

@@ -18,7 +18,7 @@ from hpsearch.runtime.sources import drop_doubtful_bytecode
 GONE = "gone"
 _EVENTS = frozenset({"open", "os.rename", "os.listdir", "os.scandir"})
 _WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-_watching: list["Watcher"] = []
+_watching: list[Watcher] = []
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Opened:
     """Those of `read` that changed after the work began, as when a C library writes them."""
     written: set[str] = field(default_factory=set)
 
-    def add(self, later: "Opened") -> None:
+    def add(self, later: Opened) -> None:
         self.read |= later.read
         self.recent |= later.recent
         self.written |= later.written

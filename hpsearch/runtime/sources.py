@@ -128,7 +128,7 @@ def _find_top(name: str, folder: Path | None) -> ModuleSpec | None:
         return spec
     try:
         return importlib.util.find_spec(name)
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return None
 
 

@@ -43,7 +43,7 @@ class UserFile:
     """Each reading is imported anew, since its helpers or its data may have changed."""
 
     @staticmethod
-    def read(path: Path) -> "UserFile":
+    def read(path: Path) -> UserFile:
         if not path.is_file():
             raise UserError(f"There is no file {path}.")
         return UserFile(path.resolve(), path.read_bytes().replace(b"\r\n", b"\n"), uuid.uuid4().hex)

@@ -73,7 +73,7 @@ class Abilities:
     """How many proposals it has replaced with random ones so far."""
 
     @staticmethod
-    def of(searcher: object) -> "Abilities":
+    def of(searcher: object) -> Abilities:
         defaults = vars(Abilities())
         return Abilities(**{name: getattr(searcher, name, defaults[name]) for name in defaults})
 

@@ -57,7 +57,7 @@ class _Facade:
             # Its forest would start a thread for every core at each prediction.
             with joblib.parallel_config(backend="sequential"):
                 trial = self._smac.ask()
-        except (ConfigurationSpaceExhaustedException, StopIteration):
+        except ConfigurationSpaceExhaustedException, StopIteration:
             return None
         values = dict(trial.config)
         point = tuple(int(values.get(each.name, INACTIVE)) for each in self._space.parameters)

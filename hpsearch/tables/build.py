@@ -74,9 +74,7 @@ def build_table(name: str, frame: pd.DataFrame, roles: Roles, parse: bool) -> Ta
     return table
 
 
-def _seeds(
-    frame: pd.DataFrame, roles: Roles, configurations: Indices
-) -> "pd.Series[float] | float":
+def _seeds(frame: pd.DataFrame, roles: Roles, configurations: Indices) -> pd.Series[float] | float:
     """Seeds that are not single numbers are numbered in sorted order, in each configuration."""
     if not roles.repeats:
         return np.nan
@@ -87,7 +85,7 @@ def _seeds(
     return frame.groupby(keys).ngroup().groupby(configurations).rank(method="dense").astype(float)
 
 
-def _number_runs(rows: pd.DataFrame, roles: Roles) -> "pd.Series[int]":
+def _number_runs(rows: pd.DataFrame, roles: Roles) -> pd.Series[int]:
     if not roles.epoch:
         return pd.Series(np.arange(len(rows)), rows.index)
     runs = rows.groupby(["configuration", "seed"], dropna=False).ngroup()

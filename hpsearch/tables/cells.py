@@ -24,7 +24,7 @@ _LONGEST_QUOTE = 40
 _ROWS_SAMPLED = 2000
 
 
-def as_text(column: "pd.Series[Any]") -> "pd.Series[str]":
+def as_text(column: pd.Series[Any]) -> pd.Series[str]:
     """A missing cell is empty."""
     return column.astype(TEXT).fillna("")
 
@@ -34,7 +34,7 @@ def shortened(cell: object) -> str:
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
 
 
-def is_numeric(column: "pd.Series[Any]") -> bool:
+def is_numeric(column: pd.Series[Any]) -> bool:
     """Whether most of the filled cells are numbers."""
     if column.dtype.kind in "biufmM":
         return column.dtype.kind in "iuf"
@@ -42,12 +42,12 @@ def is_numeric(column: "pd.Series[Any]") -> bool:
     return bool(numbers.sum() >= others.sum())
 
 
-def is_blank(column: "pd.Series[Any]") -> bool:
+def is_blank(column: pd.Series[Any]) -> bool:
     filled = column.dropna()
     return bool((as_text(filled.head(1)) == "").all() and (as_text(filled) == "").all())
 
 
-def classify(column: "pd.Series[Any]") -> tuple["pd.Series[bool]", "pd.Series[bool]"]:
+def classify(column: pd.Series[Any]) -> tuple[pd.Series[bool], pd.Series[bool]]:
     """Which cells are numbers, and which are neither that nor blank."""
     text = as_text(column)
     numbers = text.str.fullmatch(f"(?:{_NUMBER})").astype(bool)
@@ -56,7 +56,7 @@ def classify(column: "pd.Series[Any]") -> tuple["pd.Series[bool]", "pd.Series[bo
     return numbers, others
 
 
-def to_numbers(column: "pd.Series[Any]", strict: bool = True) -> "pd.Series[float]":
+def to_numbers(column: pd.Series[Any], strict: bool = True) -> pd.Series[float]:
     """Floats, with NaN for a blank or infinite cell. Other text is an error if `strict`."""
     if not pd.api.types.is_numeric_dtype(column):
         numbers, others = classify(column)
@@ -71,7 +71,7 @@ def to_numbers(column: "pd.Series[Any]", strict: bool = True) -> "pd.Series[floa
     return floats.where(np.isfinite(floats))
 
 
-def factorize(column: "pd.Series[Any]") -> tuple[Indices, Indices]:
+def factorize(column: pd.Series[Any]) -> tuple[Indices, Indices]:
     """Each row's position among the distinct cells, and each distinct cell's first row."""
     # Python takes True for 1, and cannot hash a list; their spellings have neither fault.
     mixed = column.dtype == object and pd.api.types.infer_dtype(column) != "string"
@@ -83,7 +83,7 @@ def factorize(column: "pd.Series[Any]") -> tuple[Indices, Indices]:
 
 
 def to_values(
-    column: "pd.Series[Any]", parse: bool, typed: bool = False
+    column: pd.Series[Any], parse: bool, typed: bool = False
 ) -> tuple[list[Value], Indices]:
     """A parameter's distinct values, and each row's position among them.
 
@@ -108,7 +108,7 @@ def to_values(
     return [to_value(cell, typed or not parse) for cell in cells], positions
 
 
-def _fractions(cells: "pd.Series[Any]") -> list[Value] | None:
+def _fractions(cells: pd.Series[Any]) -> list[Value] | None:
     """A continuous parameter's values at once. Only the odd ones need `to_value`."""
     if not is_numeric(cells):
         return None

@@ -43,7 +43,7 @@ class Finding(NamedTuple):
 
 
 class Column:
-    def __init__(self, cells: "pd.Series[Any]", position: int, typed: bool = False) -> None:
+    def __init__(self, cells: pd.Series[Any], position: int, typed: bool = False) -> None:
         self.cells, self.name, self.position, self._typed = cells, str(cells.name), position, typed
 
     @cached_property
@@ -87,7 +87,7 @@ class Column:
         return sorted(found)
 
     @cached_property
-    def ranks(self) -> "pd.Series[float]":
+    def ranks(self) -> pd.Series[float]:
         """Of a sample of the rows."""
         sample = self.cells.iloc[:: len(self.cells) // _ROWS_SAMPLED + 1]
         return to_numbers(sample, strict=False).rank()

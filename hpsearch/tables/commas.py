@@ -74,7 +74,7 @@ def respell_numbers(cells: pd.DataFrame, outcomes: Collection[str]) -> pd.DataFr
     return respelt
 
 
-def _may_be_lists(column: "pd.Series[str]", numbers: "pd.Series[str]", marks: set[str]) -> bool:
+def _may_be_lists(column: pd.Series[str], numbers: pd.Series[str], marks: set[str]) -> bool:
     whole = r"(?:0|[1-9]\d*)"
     separated = column.str.contains(r"\d[, ]\d").astype(bool)
     # No list has 0,001 or 10,000 or 1,234.5 in it.

@@ -67,7 +67,7 @@ def finished_runs(export: Export) -> Export:
     return replace(export, frame=frame[~left_out], notes=notes)
 
 
-def _states(column: "pd.Series[Any]") -> tuple[list[State], Any] | None:
+def _states(column: pd.Series[Any]) -> tuple[list[State], Any] | None:
     """Each distinct cell's state, and each row's position among them, if it tells states."""
     name = " ".join(names.words(str(column.name)))
     is_status = bool(_STATUS.fullmatch(name.replace(" ", "_")))

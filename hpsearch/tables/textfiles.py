@@ -90,7 +90,7 @@ def parse_cells(text: str, path: Path) -> pd.DataFrame:
     return cells[~repeats_header(cells)]
 
 
-def repeats_header(cells: pd.DataFrame) -> "pd.Series[bool]":
+def repeats_header(cells: pd.DataFrame) -> pd.Series[bool]:
     return pd.DataFrame({name: cells[name] == name for name in cells}, dtype=bool).all(axis=1)
 
 

@@ -17,7 +17,7 @@ _LONGEST_RUN = 1e8
 """In seconds. A larger number is a date."""
 
 
-def to_seconds(column: "pd.Series[Any]") -> "pd.Series[float]":
+def to_seconds(column: pd.Series[Any]) -> pd.Series[float]:
     """From numbers in the header's unit, or durations such as 44.8min and 0 days 00:00:20."""
     if column.dtype.kind == "m":
         return pd.to_timedelta(column).dt.total_seconds()
@@ -39,8 +39,8 @@ def to_seconds(column: "pd.Series[Any]") -> "pd.Series[float]":
     return seconds.fillna(durations.dt.total_seconds())
 
 
-def seconds_between(start: "pd.Series[Any]", end: "pd.Series[Any]") -> "pd.Series[float]":
-    def instants(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def seconds_between(start: pd.Series[Any], end: pd.Series[Any]) -> pd.Series[float]:
+    def instants(column: pd.Series[Any]) -> pd.Series[Any]:
         if is_numeric(column):
             # Since 1970, in the unit that makes it a date of this century.
             numbers = to_numbers(column)
@@ -58,7 +58,7 @@ def seconds_between(start: "pd.Series[Any]", end: "pd.Series[Any]") -> "pd.Serie
     return difference.rename(f"{end.name} - {start.name}")
 
 
-def likely_time(frame: pd.DataFrame, scored: "pd.Series[bool]", has_epochs: bool) -> str | None:
+def likely_time(frame: pd.DataFrame, scored: pd.Series[bool], has_epochs: bool) -> str | None:
     """The column of `frame` that --time could name without an error or a wrong cost."""
     other_work = _OTHER_WORK | (set() if has_epochs else {"epoch"})
     named = [c for c in frame.columns if names.is_time(c) and not other_work & {*names.words(c)}]
@@ -72,9 +72,7 @@ def likely_time(frame: pd.DataFrame, scored: "pd.Series[bool]", has_epochs: bool
     return None
 
 
-def own_seconds(
-    rows: pd.DataFrame, name: str, cumulative: bool | None
-) -> "pd.Series[float] | None":
+def own_seconds(rows: pd.DataFrame, name: str, cumulative: bool | None) -> pd.Series[float] | None:
     """Each row's own seconds, if `train_seconds` is a running total, of a run or of the file."""
     if cumulative is False:
         return None

@@ -30,7 +30,7 @@ def _nvidia_smi(*arguments: str) -> subprocess.CompletedProcess[str]:
     command = ["nvidia-smi", *arguments]
     try:
         return subprocess.run(command, capture_output=True, text=True, timeout=60)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return subprocess.CompletedProcess(command, 1, "", "")
 
 

@@ -26,7 +26,7 @@ class Step:
     """The type of each value that is no number."""
 
     @staticmethod
-    def of(metrics: Any) -> "Step":
+    def of(metrics: Any) -> Step:
         if not isinstance(metrics, Mapping) or not metrics:
             raise Unusable(f"fit must give dicts {_EXAMPLE}, not {metrics!r:.80}.")
         step = Step({}, {})

@@ -96,7 +96,7 @@ class NamedPaths:
                     and any(files_in(path))
                 )
             ]
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return []
 
     def covers(self, file: Path) -> bool:

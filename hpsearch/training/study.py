@@ -61,7 +61,7 @@ class Study:
     def built_in(self) -> TaskEntry | None:
         return TASKS.get(self.task) if isinstance(self.task, str) else None
 
-    def overridden(self, overrides: Params, samples: int | None = None) -> "Study":
+    def overridden(self, overrides: Params, samples: int | None = None) -> Study:
         """An override of a parameter of the grid replaces its values; any other is a setting."""
         if samples and not self.space:
             raise UserError("samples needs a [space] to draw from, and this study has a [grid].")

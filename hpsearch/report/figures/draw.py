@@ -38,7 +38,7 @@ def _colour(line: Any, labels: Mapping[str, str]) -> str:
     return f"C{list(labels).index(line)}"
 
 
-def log_scale(axes: "Axes", which: str) -> None:
+def log_scale(axes: Axes, which: str) -> None:
     """With plain numbers at the ticks, and as many of them as fit."""
     from matplotlib import ticker
 
@@ -52,7 +52,7 @@ def log_scale(axes: "Axes", which: str) -> None:
     axis.set_minor_locator(ticker.NullLocator())
 
 
-def lines(axes: "Axes", frame: pd.DataFrame, labels: Mapping[str, str], x: str, y: str) -> None:
+def lines(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str], x: str, y: str) -> None:
     """Dashes and markers tell the lines apart without colour."""
     handles, groups = {}, frame.groupby("line", sort=False)
     for name, points in groups:
@@ -72,14 +72,14 @@ def lines(axes: "Axes", frame: pd.DataFrame, labels: Mapping[str, str], x: str, 
     axes.legend(handles.values(), [text(labels.get(str(name), str(name))) for name in handles])
 
 
-def zoom(axes: "Axes", frame: pd.DataFrame) -> None:
+def zoom(axes: Axes, frame: pd.DataFrame) -> None:
     """Fit the scores past the steep start, which would flatten all that follows."""
     later = frame.loc[frame["x"] >= frame["x"].max() / 6, "y"]
     if margin := 0.1 * (later.max() - later.min()):
         axes.set_ylim(later.min() - margin, later.max() + margin)
 
 
-def points(axes: "Axes", frame: pd.DataFrame, labels: Mapping[str, str], x: str) -> None:
+def points(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str], x: str) -> None:
     """A row for each line: its value, and its interval. One without an interval is hollow."""
     for row, point in enumerate(frame.to_dict("records")):
         colour = _colour(point["line"], labels) if point["line"] in labels else _ink()
@@ -92,14 +92,14 @@ def points(axes: "Axes", frame: pd.DataFrame, labels: Mapping[str, str], x: str)
     axes.grid(False, axis="y")
 
 
-def speedups(axes: "Axes", frame: pd.DataFrame, labels: Mapping[str, str]) -> None:
+def speedups(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str]) -> None:
     axes.axvline(1, color=_ink(), linestyle=":")
     points(axes, frame, labels, "speed-up over a shuffled grid")
     log_scale(axes, "x")
 
 
 def critical_difference(
-    axes: "Axes", ranks: "pd.Series[float]", groups: list[list[str]], labels: Mapping[str, str]
+    axes: Axes, ranks: pd.Series[float], groups: list[list[str]], labels: Mapping[str, str]
 ) -> None:
     """Mean ranks on an axis, with a bar over each group whose members do not clearly differ."""
     first_label = len(groups) + 1
@@ -121,7 +121,7 @@ def critical_difference(
     axes.grid(False)
 
 
-def heat_map(axes: "Axes", speedups: pd.DataFrame, shades: pd.DataFrame) -> None:
+def heat_map(axes: Axes, speedups: pd.DataFrame, shades: pd.DataFrame) -> None:
     """A row for each table and a column for each searcher."""
     x, y = (np.arange(size + 1) - 0.5 for size in shades.shape[::-1])
     axes.pcolormesh(x, y, shades, cmap="RdBu", vmin=-1.6, vmax=1.6)

@@ -46,13 +46,13 @@ def _own_labels(frame: pd.DataFrame) -> dict[str, str]:
 
 
 @_figure("speedup", "Speed-ups with 95% intervals. A hollow point has none.")
-def _speedup(axes: "Axes", frame: pd.DataFrame, terms: Terms) -> None:
+def _speedup(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     draw.speedups(axes, frame, terms.labels)
 
 
 @_figure("rank-by-time", "The pick's rank in the table up to the horizon: geometric means over "
          "seeds, with 95% bands. Lower is better.")  # fmt: skip
-def _rank(axes: "Axes", frame: pd.DataFrame, terms: Terms) -> None:
+def _rank(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     frame = frame.assign(x=frame["x"] / terms.unit_size)
     draw.lines(axes, frame, terms.labels, _time(terms), "rank of the pick")
     draw.log_scale(axes, "y")
@@ -60,38 +60,38 @@ def _rank(axes: "Axes", frame: pd.DataFrame, terms: Terms) -> None:
 
 @_figure("best-by-time", "The best {score} so far, without the steep start. A search that has "
          "ended keeps its result, and one without a score counts as the worst.")  # fmt: skip
-def _best_by_time(axes: "Axes", frame: pd.DataFrame, terms: Terms) -> None:
+def _best_by_time(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     frame = frame.assign(x=frame["x"] / terms.unit_size)
     draw.lines(axes, frame, terms.labels, _time(terms), f"best {terms.score}")
     draw.zoom(axes, frame)
 
 
 @_figure("best-by-iteration", "The best {score} so far by iteration, without the steep start.")
-def _best_by_iteration(axes: "Axes", frame: pd.DataFrame, terms: Terms) -> None:
+def _best_by_iteration(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     draw.lines(axes, frame, terms.labels, "iteration", f"best {terms.score}")
     draw.zoom(axes, frame)
 
 
 @_figure("time-by-iteration", "Training time so far. It flattens where a searcher repeats itself.")
-def _time_by_iteration(axes: "Axes", frame: pd.DataFrame, terms: Terms) -> None:
+def _time_by_iteration(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     scaled = {name: frame[name] / terms.unit_size for name in ("y", "low", "high")}
     draw.lines(axes, frame.assign(**scaled), terms.labels, "iteration", _time(terms))
 
 
 @_figure("learning-curves", "The {score} by epoch: the median and quartiles of all runs, and the "
          "best configurations.")  # fmt: skip
-def _learning(axes: "Axes", frame: pd.DataFrame, terms: Terms) -> None:
+def _learning(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     draw.lines(axes, frame, _own_labels(frame), "epoch", terms.score)
 
 
 @_figure("parameter-effects", "The median and quartiles of {score} over the configurations with "
          "each value. A failed run counts as the worst score.")  # fmt: skip
-def _effects(axes: "Axes", frame: pd.DataFrame, terms: Terms) -> None:
+def _effects(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     draw.points(axes, frame, {}, terms.score)
 
 
 @_figure("by-trials", "The exact expected best {score} of random trials, with replacement.")
-def _by_trials(axes: "Axes", frame: pd.DataFrame, terms: Terms) -> None:
+def _by_trials(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     draw.lines(axes, frame, _own_labels(frame), "random trials", f"expected best {terms.score}")
     if frame["x"].max() > 10:
         draw.log_scale(axes, "x")
@@ -99,6 +99,6 @@ def _by_trials(axes: "Axes", frame: pd.DataFrame, terms: Terms) -> None:
 
 @_figure("rank-by-budget", "Each searcher's place by its pick's typical rank at that time, as a "
          "mean over the tables. Lower is better.")  # fmt: skip
-def _rank_by_budget(axes: "Axes", frame: pd.DataFrame, terms: Terms) -> None:
+def _rank_by_budget(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     frame = frame.assign(x=100 * frame["x"])
     draw.lines(axes, frame, terms.labels, "share of the horizon (%)", "mean rank")

@@ -61,7 +61,7 @@ def images(plots: Iterable[Plot], formats: Iterable[str] = _METADATA) -> dict[st
     return found
 
 
-def _figure(plot: Plot) -> "Figure":
+def _figure(plot: Plot) -> Figure:
     """A legend goes below the axes, where it hides nothing."""
     from matplotlib.figure import Figure
 

@@ -19,7 +19,7 @@ def parameter_columns(rows: pd.DataFrame, parameters: list[str]) -> Columns:
     return {f"{name}  ": [*map(value_text, rows[f"param_{name}"])] for name in parameters}
 
 
-def _numbers(columns: dict[str, "pd.Series[float]"]) -> Columns:
+def _numbers(columns: dict[str, pd.Series[float]]) -> Columns:
     return {name: [*column(values)] for name, values in columns.items() if values.notna().any()}
 
 

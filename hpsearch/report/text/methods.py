@@ -52,7 +52,7 @@ def budget_in_words(results: Results, terms: Terms) -> str:
     return limit + f" on {workers:,} workers" * (workers > 1)
 
 
-def seeds_in_words(seeds: "pd.Series[int]", terms: Terms) -> str:
+def seeds_in_words(seeds: pd.Series[int], terms: Terms) -> str:
     """`seeds` is by searcher."""
     usual = seeds.mode().max()
     others = [

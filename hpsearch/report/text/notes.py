@@ -104,5 +104,5 @@ def on_searchers(results: Results, status: pd.DataFrame, terms: Terms) -> Iterat
         )
 
 
-def _range(shares: "pd.Series[float]") -> str:
+def _range(shares: pd.Series[float]) -> str:
     return " to ".join(dict.fromkeys(map(percent, (shares.min(), shares.max()))))

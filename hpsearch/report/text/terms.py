@@ -24,7 +24,7 @@ class Terms:
     """In seconds, where the table has times."""
 
     @staticmethod
-    def of(results: Results, options: ReportOptions) -> "Terms":
+    def of(results: Results, options: ReportOptions) -> Terms:
         table, unit = results.table, (1.0, "trainings")
         if results.timed:
             fitting = (each for each in _UNITS if results.horizon >= 3 * each[0])

@@ -112,7 +112,7 @@ def standings_in_words(rows: pd.DataFrame, pairs: pd.DataFrame, terms: Terms) ->
         yield f"{terms.names(slower.index)} {verb} slower than that grid."
 
 
-def _test_gain(leader: "pd.Series[Any]", terms: Terms) -> str:
+def _test_gain(leader: pd.Series[Any], terms: Terms) -> str:
     gain = estimate(leader, "test_gain")
     if gain.low <= 0 <= gain.high:
         return f"By then it has no clear gain in {terms.test}: {number(gain)}."

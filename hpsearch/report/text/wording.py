@@ -16,7 +16,7 @@ _MOST_DIGITS = 5
 _MOST_VALUES_LISTED = 8
 
 
-def estimate(row: "pd.Series[Any]", name: str) -> Estimate:
+def estimate(row: pd.Series[Any], name: str) -> Estimate:
     return Estimate(row[name], row.get(f"{name}_low", math.nan), row.get(f"{name}_high", math.nan))
 
 

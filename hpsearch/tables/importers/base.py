@@ -24,7 +24,7 @@ class Export:
     scores: list[str] = field(default_factory=list)
     """The tool's own validation scores."""
     maximize: dict[str, bool] = field(default_factory=dict)
-    seconds: "pd.Series[float] | None" = None
+    seconds: pd.Series[float] | None = None
     """Named for where they came from."""
     own: dict[str, Finding] = field(default_factory=dict)
     """The tool's bookkeeping: neither parameters nor metrics."""
@@ -32,7 +32,7 @@ class Export:
     """Outcomes, unless their values cross with the parameters'."""
     typed: list[str] = field(default_factory=list)
     """Parameters whose cells are Python's own values."""
-    failed: "pd.Index[int]" = field(default_factory=lambda: pd.RangeIndex(0))
+    failed: pd.Index[int] = field(default_factory=lambda: pd.RangeIndex(0))
     """Rows that stay as failed runs, whatever score they show."""
     notes: list[str] = field(default_factory=list)
     guided: bool = False
@@ -78,16 +78,16 @@ class Columns:
     def numeric(self, columns: Iterable[str]) -> list[str]:
         return [column for column in columns if is_numeric(self.frame[column])]
 
-    def seconds(self, name: str) -> "pd.Series[float] | None":
+    def seconds(self, name: str) -> pd.Series[float] | None:
         column = self.filled(name)
         return to_seconds(self.frame[column]) if column and self.wants_time else None
 
-    def between(self, start: str, end: str) -> "pd.Series[float] | None":
+    def between(self, start: str, end: str) -> pd.Series[float] | None:
         if not (self.wants_time and self.filled(start) and self.filled(end)):
             return None
         return seconds_between(*(self.frame[self._by_name[name]] for name in (start, end)))
 
-    def duration(self, start: str, end: str) -> "pd.Series[float] | None":
+    def duration(self, start: str, end: str) -> pd.Series[float] | None:
         """As a bare number, a duration may be days (Excel) or milliseconds (JSON)."""
         column = self.get("duration")
         has_unit = column and not self.numeric([column])

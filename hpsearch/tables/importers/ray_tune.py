@@ -58,7 +58,7 @@ def read(columns: Columns) -> Export | None:
     )
 
 
-def _cut_short(frame: pd.DataFrame, iteration: str, params: list[str]) -> "pd.Series[bool]":
+def _cut_short(frame: pd.DataFrame, iteration: str, params: list[str]) -> pd.Series[bool]:
     """Trials with fewer iterations than the longest, or than a parameter of their own asks for."""
     iterations = to_numbers(frame[iteration])
     for name in params:

@@ -27,7 +27,7 @@ def read(columns: Columns) -> Export | None:
     return Export("scikit-learn", frame, params, scores, scores, maximize, seconds, typed=[*typed])
 
 
-def _typed(columns: Columns, params: list[str]) -> dict[str, "pd.Series[Any]"]:
+def _typed(columns: Columns, params: list[str]) -> dict[str, pd.Series[Any]]:
     """A `param_` column may have turned 1 into 1.0. The `params` column still tells them apart."""
     if not (whole := columns.get("params")):
         return {}
