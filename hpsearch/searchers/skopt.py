@@ -8,19 +8,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 import skopt
-from sklearn import config_context
-from skopt.learning import GradientBoostingQuantileRegressor
 from skopt.space import Categorical, Integer
 from skopt.utils import cook_estimator, normalize_dimensions
 
 from hpsearch.searchers.base import Options, Outcome, Pending, Proposal, keyword_options
-from hpsearch.searchers.skopt_quick import IndexSpace, quickened, versions_are_tested
+from hpsearch.searchers.skopt_check import quickest_optimizer
+from hpsearch.searchers.skopt_gbrt import QuantileRegressor
 from hpsearch.space import Space
 
 _OPTIONS = {"n_initial_points", "initial_point_generator", "n_points", "xi", "kappa"}
 _MAX_SEED = np.iinfo(np.int32).max
 # The per-second acquisitions take the logarithm of a run's time.
 _LEAST_SECONDS = 1e-6
+
+# A replay loads this module off the searchers' clocks, so none of them pays for the check.
+quickest_optimizer()
 
 
 class SkoptSearcher:
@@ -45,12 +47,10 @@ class SkoptSearcher:
         self.startup_trials = settings["n_initial_points"]
         self.swaps = 0
         self._pending: Pending[list[int]] = Pending()
-        self.accelerated = not stock and versions_are_tested()
-        surrogate = self._surrogate(dimensions, rng, settings)
-        if self.accelerated:
-            surrogate["base_estimator"] = quickened(surrogate["base_estimator"])
-        self._optimizer = skopt.Optimizer(
-            **surrogate,
+        optimizer_class = skopt.Optimizer if stock else quickest_optimizer()
+        self.accelerated = optimizer_class is not skopt.Optimizer
+        self._optimizer = optimizer_class(
+            **self._surrogate(dimensions, rng, settings),
             n_initial_points=settings["n_initial_points"],
             initial_point_generator=settings["initial_point_generator"],
             acq_func=settings["acq_func"],
@@ -63,9 +63,6 @@ class SkoptSearcher:
             random_state=rng,
             model_queue_size=1,
         )
-        if self.accelerated:
-            sizes = [len(parameter.values) for parameter in space.parameters]
-            self._optimizer.space = IndexSpace(self._optimizer.space.dimensions, sizes)
 
     @classmethod
     def options(cls, given: dict[str, Any]) -> Options:
@@ -101,11 +98,7 @@ class SkoptSearcher:
     def tell(self, point: Proposal, outcome: Outcome) -> None:
         seconds = max(outcome.seconds, _LEAST_SECONDS)
         result = (outcome.loss, seconds) if self.needs_seconds else outcome.loss
-        # A forest would check the same input again for each of its trees.
-        with config_context(
-            assume_finite=self.accelerated, skip_parameter_validation=self.accelerated
-        ):
-            self._optimizer.tell(self._pending.pop(point), result)
+        self._optimizer.tell(self._pending.pop(point), result)
 
 
 class Gp(SkoptSearcher):
@@ -144,21 +137,6 @@ class ExtraTrees(SkoptSearcher):
 
 
 Forest = _variant(ExtraTrees, base_estimator="RF")
-
-
-class QuantileRegressor(GradientBoostingQuantileRegressor):  # type: ignore[misc]
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """skopt's own `return_std` calls np.in1d, which NumPy has removed."""
-        if not return_std:
-            return super().predict(X)
-        low, median, high = super().predict(X, return_quantiles=True).T
-        return median, (high - low) / 2
-
-    def __sklearn_tags__(self) -> Any:
-        """skopt's class lists its bases in an order that hides that it is a regressor."""
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "regressor"
-        return tags
 
 
 class Gbrt(SkoptSearcher):

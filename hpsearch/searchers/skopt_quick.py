@@ -1,31 +1,31 @@
-"""Subclasses that spare scikit-optimize repeated work. They give its numbers to the last bit."""
+"""Subclasses that spare scikit-optimize repeated work. They give its numbers to the last bit.
+
+They rest on its internals, so `skopt_check` compares them with the stock classes before any use.
+"""
 
 from typing import Any
 
 import numpy as np
-import sklearn
-import skopt
-from skopt.space import Space
+from sklearn import config_context
+from skopt import Optimizer
+from skopt.space import Integer, Space
 
 from hpsearch.searchers.skopt_kernel import distinct_rows, quick_kernel
-
-# The subclasses rest on internals. List a release only if test_skopt_quick.py passes on it.
-_TESTED = {skopt: {"0.10.2"}, sklearn: {"1.6.1", "1.7.2", "1.8.0", "1.9.1"}}
 
 # BLAS rounds the rows left over after its last full block differently. skopt's default of 10,000
 # candidates leaves none over, so the distinct ones are padded to leave none either.
 _BLOCK = 16
 
 
-def versions_are_tested() -> bool:
-    return all(library.__version__ in tested for library, tested in _TESTED.items())
-
-
 class IndexSpace(Space):  # type: ignore[misc]
     """Keeps candidates in an array, and encodes them by looking up each index."""
 
-    def __init__(self, dimensions: list[Any], sizes: list[int]) -> None:
+    def __init__(self, dimensions: list[Any]) -> None:
         super().__init__(dimensions)
+        sizes = [
+            dimension.high + 1 if isinstance(dimension, Integer) else len(dimension.categories)
+            for dimension in dimensions
+        ]
         self._encodings = [
             np.reshape(dimension.transform(list(range(size))), (size, -1))
             for dimension, size in zip(dimensions, sizes, strict=True)
@@ -84,3 +84,16 @@ def quickened(estimator: Any) -> Any:
         parameters["kernel"] = quick_kernel(parameters["kernel"], parameters["noise"])
     stock = type(estimator)
     return type(stock.__name__, (_PredictsOnce, stock), {})(**parameters)
+
+
+class QuickOptimizer(Optimizer):  # type: ignore[misc]
+    """An `Optimizer` for dimensions whose values are the indices from 0."""
+
+    def __init__(self, dimensions: Any, base_estimator: Any, **options: Any) -> None:
+        super().__init__(dimensions, quickened(base_estimator), **options)
+        self.space: Any = IndexSpace(self.space.dimensions)
+
+    def tell(self, x: Any, y: Any, fit: bool = True) -> Any:
+        # A forest would check the same input again for each of its trees.
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            return super().tell(x, y, fit)
