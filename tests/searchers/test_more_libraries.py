@@ -77,6 +77,12 @@ def test_nevergrad(grid, score, name):
     assert not list(Path().iterdir())
 
 
+def test_nevergrads_metamodel_runs_where_it_can_fit_its_model():
+    bowl = pd.DataFrame({"x": range(40)}).eval("val_loss = (x - 14.8) ** 2")
+    result = replay(bowl, "nevergrad:optimizer=MetaModel", seeds=4, budget=30, params=["x"])
+    assert result.errors.empty and len(result.trials) == 4 * 30
+
+
 def test_nevergrad_starts_anew_where_the_time_outlasts_its_plan():
     result = replay(grid_frame(MIXED), "nevergrad:optimizer=LHSSearch", budget="30runs")
     assert result.searches.iterations[0] > 30 and result.searches.stopped_by[0] == "time"
