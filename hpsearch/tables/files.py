@@ -1,5 +1,6 @@
 """Loading a file of results as a DataFrame, whatever its format. Nothing in it is ever run."""
 
+import io
 import json
 import re
 import shutil
@@ -9,15 +10,25 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+lazy import optuna
+lazy import pyarrow.parquet
+lazy from python_calamine import CalamineError
+lazy from sqlalchemy.exc import SQLAlchemyError
 
 from hpsearch.errors import UserError, unknown
 from hpsearch.options import ReadOptions
 from hpsearch.tables import limits, names
 from hpsearch.tables.commas import respell_numbers
 from hpsearch.tables.misreads import without_decoration
-from hpsearch.tables.textfiles import UNREADABLE, read_text, split_cells
+from hpsearch.tables.textfiles import (
+    UNREADABLE,
+    plain_name,
+    read_bytes,
+    read_text,
+    reading,
+    split_cells,
+)
 
-_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zip")
 _LINES_AT_ONCE = 50_000
 _SQLITE = b"SQLite format 3\0"
 
@@ -30,19 +41,14 @@ class Loaded(NamedTuple):
     """What --where asks of the rows: all but a workbook's `sheet`."""
 
 
-def plain_name(path: Path) -> Path:
-    """The file's name without its compression."""
-    return Path(path.stem if path.suffix in _COMPRESSIONS else path.name)
-
-
 def load_file(path: Path, options: ReadOptions) -> Loaded:
     where = dict(options.where or {})
     limits.check_bytes(path.stat().st_size, path)
     suffix = plain_name(path).suffix.lower()
-    with path.open("rb") as file:
-        start = file.read(len(_SQLITE))
     if suffix in (".pkl", ".pickle", ".joblib"):
         raise UserError(f"{path} is a pickle, which could run code. Save it as CSV or Parquet.")
+    with reading(path) as file:
+        start = file.read(len(_SQLITE))
     if start == _SQLITE:
         return Loaded(_optuna_storage(path), [], where)
     if suffix in (".parquet", ".pq"):
@@ -67,12 +73,11 @@ def from_frame(frame: pd.DataFrame, source: object = "The DataFrame") -> pd.Data
 
 
 def _parquet(path: Path) -> pd.DataFrame:
-    import pyarrow.parquet
-
+    content = io.BytesIO(read_bytes(path))
     try:
-        metadata = pyarrow.parquet.read_metadata(path)
+        metadata = pyarrow.parquet.read_metadata(content)
         limits.check_shape(metadata.num_rows, metadata.num_columns, path)
-        return from_frame(_flattened(pd.read_parquet(path)), path)
+        return from_frame(_flattened(pd.read_parquet(content)), path)
     except (OSError, ValueError) as error:
         raise UserError(f"{path} is not a whole Parquet file: {error}") from error
 
@@ -116,13 +121,12 @@ def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _sheet(path: Path, where: dict[str, object]) -> str:
     """A workbook's sheet as CSV text, so that it is read like any other table that people keep."""
-    from python_calamine import CalamineError
-
+    content = io.BytesIO(read_bytes(path))
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(content) as archive:
             limits.check_bytes(sum(member.file_size for member in archive.infolist()), path)
         sheets = pd.read_excel(
-            path, None, engine="calamine", header=None, dtype=object, keep_default_na=False
+            content, None, engine="calamine", header=None, dtype=object, keep_default_na=False
         )
     except (*UNREADABLE, CalamineError, ValueError) as error:
         raise UserError(f"{path} is not a whole Excel workbook: {error}.") from error
@@ -139,12 +143,10 @@ def _sheet(path: Path, where: dict[str, object]) -> str:
 
 def _optuna_storage(path: Path) -> pd.DataFrame:
     """Every study's trials. Optuna writes to a database that it opens, so it gets a copy."""
-    import optuna
-    from sqlalchemy.exc import SQLAlchemyError
-
     frames = []
     with tempfile.TemporaryDirectory() as folder:
-        for ending in ("", "-wal", "-journal"):
+        Path(folder, "copy").write_bytes(read_bytes(path))
+        for ending in ("-wal", "-journal"):
             if (source := path.with_name(path.name + ending)).exists():
                 shutil.copyfile(source, Path(folder, f"copy{ending}"))
         try:

@@ -16,7 +16,7 @@ from hpsearch.options import ReadOptions
 from hpsearch.tables import cache, names
 from hpsearch.tables.build import build_table
 from hpsearch.tables.columns import Finding
-from hpsearch.tables.files import Loaded, from_frame, load_file, plain_name
+from hpsearch.tables.files import Loaded, from_frame, load_file
 from hpsearch.tables.importers import recognise
 from hpsearch.tables.importers.base import Export
 from hpsearch.tables.misreads import refuse_typing_errors, refuse_unmarked_crash
@@ -25,8 +25,9 @@ from hpsearch.tables.roles import Roles, assign_roles, find_column
 from hpsearch.tables.rows import keep_rows, split_rows
 from hpsearch.tables.states import finished_runs
 from hpsearch.tables.table import Table
+from hpsearch.tables.textfiles import plain_name
 
-Source = str | os.PathLike[str] | pd.DataFrame | dict[str, Any]
+type Source = str | os.PathLike[str] | pd.DataFrame | dict[str, Any]
 
 
 _FOLDERS = re.compile(r"^(~|[A-Za-z]:)?(?=[/\\]).*[/\\](?=.)")

@@ -16,11 +16,11 @@ import pandas as pd
 from hpsearch.errors import UserError, unknown
 from hpsearch.options import ReadOptions
 from hpsearch.tables import cache, public, read
-from hpsearch.tables.files import plain_name
 from hpsearch.tables.read import Source
 from hpsearch.tables.table import Table
+from hpsearch.tables.textfiles import plain_name
 
-Sources = Table | Source | Sequence[Table | Source] | Mapping[str, Table | Source]
+type Sources = Table | Source | Sequence[Table | Source] | Mapping[str, Table | Source]
 
 # A bundled cache with this axis is a suite.
 _DATASET = "dataset"

@@ -11,6 +11,8 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from compression.zstd import ZstdError
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -19,12 +21,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 from fsspec.implementations.local import LocalFileSystem
+from fsspec.utils import infer_compression
 
 from hpsearch.errors import UserError
 from hpsearch.tables import limits
 from hpsearch.tables.cells import TEXT, parse_cell
 
-UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+UNREADABLE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    ZstdError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = ",;\t|"
@@ -45,9 +56,14 @@ class _Layout(NamedTuple):
     """The share of the first rows that are as wide as the header."""
 
 
+def plain_name(path: Path) -> Path:
+    """Return the file's name without the suffix of its compression."""
+    return Path(path.stem if infer_compression(path.name) else path.name)
+
+
 def open_binary(path: Path) -> IO[bytes]:
     """Open a file, through the compression that its name shows."""
-    if path.suffix == ".zip":
+    if infer_compression(path.name) == "zip":
         with zipfile.ZipFile(path) as archive:
             if len(names := archive.namelist()) != 1:
                 raise UserError(f"{path} holds {', '.join(names)}. Unpack the one to use.")
@@ -55,12 +71,24 @@ def open_binary(path: Path) -> IO[bytes]:
     return file
 
 
-def read_text(path: Path) -> str:
+@contextmanager
+def reading(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file as `open_binary` does, and raise a UserError if it turns out to be damaged."""
     try:
         with open_binary(path) as file:
-            content = b"".join(_blocks(file, path))
+            yield file
     except UNREADABLE as error:
         raise UserError(f"Cannot read {path}: {error}.") from error
+
+
+def read_bytes(path: Path) -> bytes:
+    """Return a file's content, unpacked if it is compressed."""
+    with reading(path) as file:
+        return b"".join(_blocks(file, path))
+
+
+def read_text(path: Path) -> str:
+    content = read_bytes(path)
     matches = charset_normalizer.from_bytes(
         content, threshold=math.inf, preemptive_behaviour=False, cp_isolation=_ENCODINGS
     )
