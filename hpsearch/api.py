@@ -1,30 +1,33 @@
 """The public functions. Each loads its heavy libraries when it is first called."""
 
-from __future__ import annotations
+# `accepts` evaluates annotations, which would load a lazy name that is not in quotes.
+# ruff: noqa: UP037
 
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hpsearch.errors import UserError
 from hpsearch.options import ComputeOptions, ReadOptions, ReplayOptions, ReportOptions, TrainOptions
 from hpsearch.runtime.assignments import split_outside_brackets
 from hpsearch.runtime.flags import accepts
+from hpsearch.searchers.base import Factory
 from hpsearch.searchers.registry import DEFAULTS
+lazy from hpsearch.report.comparison import Comparison
+lazy from hpsearch.report.job import Job, reopen
+lazy from hpsearch.report.suite import Suite
+lazy from hpsearch.searchers.optuna import with_sampler
+lazy from hpsearch.searchers.spec import Searchers, parse_searchers
+lazy from hpsearch.tables import suites
+lazy from hpsearch.tables.read import Source
+lazy from hpsearch.tables.suites import Sources
+lazy from hpsearch.tables.table import Table
+lazy from hpsearch.tasks.task import Fit
+lazy from hpsearch.training.runner import run_study
+lazy from hpsearch.training.study import GridLike, make_study
 
-if TYPE_CHECKING:
-    from hpsearch.report.comparison import Comparison
-    from hpsearch.report.suite import Suite
-    from hpsearch.searchers.base import Factory
-    from hpsearch.searchers.spec import Searchers
-    from hpsearch.tables.read import Source
-    from hpsearch.tables.suites import Sources
-    from hpsearch.tables.table import Table
-    from hpsearch.tasks.task import Fit
-    from hpsearch.training.study import GridLike
-
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 DEFAULT_TABLE = "imdb-lstm-small"
 
@@ -33,9 +36,6 @@ def fill_cache(
     task: Fit | PathLike, grid: GridLike | None, out: PathLike | None, options: dict[str, Any]
 ) -> Path:
     """Like `train`, but return the cache's folder without reading it."""
-    from hpsearch.training.runner import run_study
-    from hpsearch.training.study import make_study
-
     training, folder = TrainOptions.of(options), Path(out).expanduser() if out else None
     study = make_study(task, grid, folder, training)
     folder = folder or Path("caches", study.name)
@@ -45,12 +45,12 @@ def fill_cache(
 
 @accepts(TrainOptions, ComputeOptions, ReadOptions)
 def train(
-    task: Fit | PathLike,
-    grid: GridLike | None = None,
+    task: "Fit | PathLike",
+    grid: "GridLike | None" = None,
     *,
     out: PathLike | None = None,
     **options: Any,
-) -> Table:
+) -> "Table":
     """Train the runs of a grid that its cache lacks, and return the table.
 
     `task` is a study (a TOML file or a bundled name), or a function `fit(params, seed)` with a
@@ -64,25 +64,19 @@ def train(
 
 
 @accepts(ReadOptions)
-def read_table(source: Source, **options: Any) -> Table:
+def read_table(source: "Source", **options: Any) -> "Table":
     """Read a cache folder, a file, a DataFrame or `cv_results_`, or a built-in table by name.
 
     The options are needed only where the columns' names leave something open, and the UserError
     that is raised then names the one to add.
     """
-    from hpsearch.tables.suites import read_one
-
-    return read_one(source, ReadOptions.of(options))
+    return suites.read_one(source, ReadOptions.of(options))
 
 
 def run_comparison(
     sources: Sources, searchers: Searchers, per: str | None, out: Path | None, **options: Any
 ) -> Comparison | Suite:
     """Like `compare`. With the option `default_out`, it finds a folder where `out` is None."""
-    from hpsearch.report.job import Job
-    from hpsearch.searchers.spec import parse_searchers
-    from hpsearch.tables import suites
-
     job = Job(parse_searchers(searchers), options, options["report"], options["overwrite"])
     members = suites.members(sources, ReadOptions.of(options), per)
     make_room = options.get("default_out", False) and not out
@@ -95,15 +89,15 @@ def run_comparison(
 
 @accepts(ReplayOptions, ReportOptions, ComputeOptions, ReadOptions)
 def compare(
-    table: Sources = DEFAULT_TABLE,
-    searchers: Searchers = DEFAULTS,
+    table: "Sources" = DEFAULT_TABLE,
+    searchers: "Searchers" = DEFAULTS,
     *,
     per: str | None = None,
     out: PathLike | None = None,
     report: bool = False,
     overwrite: bool = False,
     **options: Any,
-) -> Comparison | Suite:
+) -> "Comparison | Suite":
     """Replay searchers against a table, with many seeds each, and compare them.
 
     `table` is a Table, or anything that `read_table` takes, and gives a Comparison. A list or a
@@ -125,14 +119,12 @@ def compare(
 @accepts(ReportOptions)
 def read_results(
     *folders: PathLike, searchers: str | Iterable[str] | None = None, **options: Any
-) -> Comparison | Suite:
+) -> "Comparison | Suite":
     """Open a results folder as `compare` returned it, or several as a Suite.
 
     `searchers` limits it to some of the saved ones. An option that is left out stays as it was
     given to the replay.
     """
-    from hpsearch.report.job import reopen
-
     if not folders:
         raise UserError("Name at least one folder of results.")
     if isinstance(searchers, str):
@@ -142,6 +134,4 @@ def read_results(
 
 def optuna_searcher(make_sampler: Callable[..., Any]) -> Factory:
     """A searcher from an Optuna sampler's class, or from a function of `seed` that makes one."""
-    from hpsearch.searchers.optuna import with_sampler
-
     return with_sampler(make_sampler)

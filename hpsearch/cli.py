@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -19,9 +19,11 @@ from hpsearch.runtime.flags import Option, Options, with_parameters
 from hpsearch.runtime.garbage import collecting_seldom
 from hpsearch.runtime.progress import say
 from hpsearch.searchers.registry import DEFAULTS
-
-if TYPE_CHECKING:
-    from hpsearch.report.comparison import Report
+lazy from hpsearch.report.comparison import Report
+lazy from hpsearch.report.render.terminal import print_document
+lazy from hpsearch.searchers.spec import Spec, all_names
+lazy from hpsearch.tables.description import describe, in_full
+lazy from hpsearch.tables.suites import listing, suites
 
 app = typer.Typer(
     help="Train a hyperparameter grid once, then compare search libraries by replaying them.",
@@ -33,7 +35,7 @@ app = typer.Typer(
 )
 
 
-Command = Callable[..., None]
+type Command = Callable[..., None]
 TableName = Annotated[
     str, typer.Argument(help="A cache folder, a results file or a built-in table.")
 ]
@@ -93,8 +95,6 @@ def check(
     **options: Any,
 ) -> None:
     """Show how a table is read, its best, and what is odd."""
-    from hpsearch.tables.description import describe, in_full
-
     facts = describe(api.read_table(table, **options))
     print(json.dumps(facts.model_dump(), indent=2) if as_json else "\n".join(in_full(facts)))
 
@@ -161,8 +161,6 @@ app.command("compare", help="Replay, then report.")(_replay)
 @app.command()
 def searchers() -> None:
     """List the searchers, their options and versions."""
-    from hpsearch.searchers.spec import Spec, all_names
-
     for spec in (Spec(name, name) for name in all_names()):
         try:
             versions = [f"{each.name} {spec.versions[each.name]}" for each in spec.entry.libraries]
@@ -178,8 +176,6 @@ def searchers() -> None:
 @app.command()
 def tables() -> None:
     """List the tables and suites that can be named."""
-    from hpsearch.tables.suites import listing, suites
-
     known = suites()
     for name, *facts in [("Name", "Configurations", "Source", "Licence"), *listing()]:
         print(f"{name:<17}{facts[0]:>14}  {facts[1]:<26}{facts[2]}")
@@ -188,8 +184,6 @@ def tables() -> None:
 
 
 def _show(result: Report) -> None:
-    from hpsearch.report.render.terminal import print_document
-
     print_document(result.document)
     print(f"\nReport: {result.folder}/report.html (beside it: Markdown, LaTeX, CSV and figures)")
 

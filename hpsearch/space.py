@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Value = bool | int | float | str | None
-Point = tuple[int, ...]
+type Point = tuple[int, ...]
 """For each parameter, an index into its sorted values, or INACTIVE."""
-Indices = NDArray[np.int64]
+type Indices = NDArray[np.int64]
 
 INACTIVE = -1
 

@@ -3,6 +3,8 @@
 import inspect
 import pkgutil
 import pydoc
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -56,6 +58,26 @@ def test_every_public_name_is_visible_and_shadows_no_package():
         doc = "WAIT = " if name == "WAIT" else inspect.getdoc(getattr(hpsearch, name))
         assert doc.splitlines()[0] in manual
     assert not set(hpsearch.__all__) & {m.name for m in pkgutil.iter_modules(hpsearch.__path__)}
+
+
+FIRST_USE = """
+import sys, typing
+import hpsearch.cli
+hpsearch.cli.app(["compare", "--help"], standalone_mode=False)
+assert "Table" in dir(hpsearch)
+assert not {"numpy", "pandas", "pydantic"} & sys.modules.keys()
+functions = hpsearch.train, hpsearch.read_table, hpsearch.compare, hpsearch.read_results
+returned = [typing.get_type_hints(function)["return"] for function in functions]
+from hpsearch import *
+assert returned == [Table, Table, Comparison | Suite, Comparison | Suite]
+assert not {"matplotlib", "optuna", "sklearn"} & sys.modules.keys()
+"""
+
+
+@pytest.mark.slow
+def test_heavy_libraries_load_only_when_a_name_needs_them():
+    ran = subprocess.run([sys.executable, "-c", FIRST_USE], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
 
 
 @pytest.mark.slow

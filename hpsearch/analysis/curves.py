@@ -17,7 +17,7 @@ from hpsearch.replay.results import Results
 
 BASELINE = "shuffled grid, expected"
 """The line that stands for the baseline."""
-Line = tuple[str, str, pd.DataFrame]
+type Line = tuple[str, str, pd.DataFrame]
 
 _POINTS = 200
 _MOST_PARAMETERS, _MOST_VALUES = 10, 8

@@ -15,7 +15,7 @@ from hpsearch.analysis.trajectories import Trajectories
 from hpsearch.replay.results import Results
 from hpsearch.tables import names
 
-Withheld = Literal["sparse", "equal scores", "short horizon"]
+type Withheld = Literal["sparse", "equal scores", "short horizon"]
 
 _ESTIMATES = [*statistics.columns(dict.fromkeys(["val_gain", "test_gain"], Estimate(0)))]
 _COLUMNS = ["rank", "speedup", "speedup_low", "speedup_high", "horizon", "p_value", "p_holm"]
@@ -137,7 +137,7 @@ def _by_training_seed(
     speedups, p_values = [], []
     for grid, rows in baseline.by_training_seed(areas.index.to_numpy()):
         own = areas.to_numpy()[rows]
-        speedups.append(speedup([grid], own.mean(), horizon))
+        speedups.append(speedup([grid], float(own.mean()), horizon))
         p_values.append(statistics.difference(own, grid.area(horizon))[0] if len(own) > 1 else 1)
     return np.array(speedups), statistics.holm(p_values) < statistics.LEVEL
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Flags = NDArray[np.bool_]
 
 LEVEL = 0.05
 FEWEST_SEEDS_TO_RESAMPLE = 5

@@ -109,8 +109,8 @@ def _ranges(
         if not (near := at_least(merits, top - margin, top)).any():
             continue
         gaps, peak = np.flatnonzero(~near), merits.argmax()
-        low = gaps[gaps < peak].max(initial=-1) + 1
-        high = gaps[gaps > peak].min(initial=len(near)) - 1
+        low = int(gaps[gaps < peak].max(initial=-1)) + 1
+        high = int(gaps[gaps > peak].min(initial=len(near))) - 1
         ends, edge = profile.index[[low, high]], _edge(profile, at_least(merits, top))
         yield label, name, *ends, high - low + 1, len(near), edge
 

@@ -14,7 +14,7 @@ from hpsearch.searchers.base import Effort, Outcome, Proposal, State
 from hpsearch.space import Indices, Point, Space
 from hpsearch.tables.table import Table
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import linalg, special
+lazy from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.gaussian_process import GaussianProcessRegressor
+lazy from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 from hpsearch.space import Indices, Space, all_numbers
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 # Choosing a kernel takes dozens of factorisations, and using it one.
 _MOST_ROWS_FOR_KERNEL = 300
@@ -40,11 +43,6 @@ class Features:
 
 def choose_kernel(x: Floats, y: Floats) -> Any:
     """By marginal likelihood: a length scale for each feature, and the noise. Rows are shuffled."""
-    # Loaded late, since a replay on a full grid needs none of it.
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.gaussian_process import GaussianProcessRegressor
-    from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
-
     signal = ConstantKernel(1, (0.01, 20)) * Matern(np.ones(x.shape[1]), (0.1, 30), _SMOOTHNESS)
     process = GaussianProcessRegressor(signal + WhiteKernel(0.1, (1e-3, 2)))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -121,4 +119,4 @@ class Quantiles:
         # Past the best row, scores go on rising, but ever more slowly.
         beyond = self._slope * -np.expm1(-(quantiles - self._places[-1]).clip(min=0))
         merits = np.interp(quantiles, self._places, self._scored) + beyond
-        return np.where(quantiles < self._failing, np.nan, merits)
+        return np.asarray(np.where(quantiles < self._failing, np.nan, merits))

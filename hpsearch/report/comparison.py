@@ -5,9 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
 
 from hpsearch.analysis import curves
 from hpsearch.analysis.baseline import expected_best
@@ -31,9 +32,6 @@ from hpsearch.report.render.figures import images
 from hpsearch.report.render.painters import Painter
 from hpsearch.report.text.terms import Terms
 from hpsearch.runtime import outfolder
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class Report(ABC):
@@ -66,8 +64,6 @@ class Report(ABC):
         if name not in known:
             raise unknown("figure", name, known)
         if ax is None:
-            from matplotlib import pyplot
-
             ax = pyplot.figure(layout="constrained").subplots()
         known[name].draw(ax)
         return ax

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from hpsearch.analysis.estimates import Advice
 from hpsearch.analysis.landscape import Landscape
@@ -19,9 +19,6 @@ from hpsearch.report.tables import searchers as searcher_tables
 from hpsearch.report.text import methods, notes, verdict
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import MISSING, listed, percent, rough
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def compose_estimate(

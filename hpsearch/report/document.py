@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from matplotlib.axes import Axes
+
+# An alias, since a dataclass evaluates its fields' types, and that would load matplotlib.
+type Drawing = Callable[[Axes], None]
 
 
 class Cell(NamedTuple):
@@ -40,7 +42,7 @@ class Tabular:
 class Plot:
     name: str
     caption: str
-    draw: Callable[[Axes], None]
+    draw: Drawing
     inches_high: float = 2.3
 
 

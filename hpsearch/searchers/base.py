@@ -1,16 +1,15 @@
 """What a searcher must do, and what it is told."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from enum import Enum
-from typing import Any, Final, Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
-Proposal = Sequence[int]
+type Proposal = Sequence[int]
 """An index into each parameter's values, in column order. An inactive one's is ignored."""
-Options = dict[str, inspect.Parameter]
-State = Literal["complete", "failed", "pruned"]
-T = TypeVar("T")
+type Options = dict[str, inspect.Parameter]
+type State = Literal["complete", "failed", "pruned"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,14 +24,9 @@ class Train:
     epochs: int
 
 
-class _Signal(Enum):
-    """For `ask` to return while trials are in flight: nothing, until another result arrives."""
-
-    WAIT = "wait"
-
-
-WAIT: Final = _Signal.WAIT
-Request = Proposal | Train | _Signal
+WAIT = sentinel("WAIT")
+"""For `ask` to return while trials are in flight: nothing, until another result arrives."""
+type Request = Proposal | Train | WAIT
 
 
 class Effort(NamedTuple):
@@ -92,10 +86,10 @@ class Searcher(Protocol):
         """`point` is the very object that `ask` returned."""
 
 
-Factory = Callable[..., Searcher]
+type Factory = Callable[..., Searcher]
 
 
-class Pending(Generic[T]):
+class Pending[T]:
     """A library's handle on each trial in flight, by identity, since two can be equal."""
 
     def __init__(self) -> None:
@@ -115,11 +109,16 @@ class Pending(Generic[T]):
         return [trial for _, trial in self._trials.values()]
 
 
+def parameters_of(function: Callable[..., Any]) -> Options:
+    """Return a function's parameters, even if their types are imported only for type checking."""
+    return dict(inspect.signature(function, annotation_format=Format.FORWARDREF).parameters)
+
+
 def keyword_options(function: Callable[..., Any], without: Collection[str] = ()) -> Options:
     """The arguments of `function` that have defaults, and so can be set as options."""
     return {
         name: parameter
-        for name, parameter in inspect.signature(function).parameters.items()
+        for name, parameter in parameters_of(function).items()
         if parameter.default is not parameter.empty and name not in without
     }
 

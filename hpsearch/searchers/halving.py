@@ -9,7 +9,7 @@ from hpsearch.errors import UserError
 from hpsearch.searchers.base import WAIT, Outcome, Request, Train
 from hpsearch.space import Point, Space
 
-Bracket = list[tuple[int, int]]
+type Bracket = list[tuple[int, int]]
 """For each rung, how many configurations it trains, and to which epoch."""
 
 

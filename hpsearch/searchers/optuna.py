@@ -1,6 +1,5 @@
 """Optuna's samplers and pruners, by ask and tell: the same trials as `study.optimize`."""
 
-import inspect
 import itertools
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
@@ -11,7 +10,15 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, IntD
 from optuna.trial import TrialState
 
 from hpsearch.errors import UserError, unknown
-from hpsearch.searchers.base import Options, Outcome, Pending, Proposal, keyword_options, setting
+from hpsearch.searchers.base import (
+    Options,
+    Outcome,
+    Pending,
+    Proposal,
+    keyword_options,
+    parameters_of,
+    setting,
+)
 from hpsearch.space import INACTIVE, Space
 
 _PRUNERS: dict[str, type[pruners.BasePruner]] = {
@@ -82,7 +89,7 @@ class OptunaSearcher:
 
     def _sampler(self, seed: int, options: dict[str, Any]) -> samplers.BaseSampler:
         make = type(self).make_sampler
-        seeded = {"seed": seed} if "seed" in inspect.signature(make).parameters else {}
+        seeded = {"seed": seed} if "seed" in parameters_of(make) else {}
         return make(**seeded, **options)
 
     def ask(self) -> Proposal | None:

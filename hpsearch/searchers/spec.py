@@ -29,10 +29,11 @@ from hpsearch.runtime.usercode import UserFile, load_once, noting_helpers
 from hpsearch.searchers.base import Effort, Factory, Options, Searcher, keyword_options
 from hpsearch.searchers.registry import OWN, REGISTRY, Entry
 from hpsearch.space import Space
+lazy from hpsearch.searchers.optuna import with_sampler
 
 ENTRY_POINT_GROUP = "hpsearch.searchers"
 
-Searchers = str | Iterable[str | Factory] | Mapping[str, str | Factory]
+type Searchers = str | Iterable[str | Factory] | Mapping[str, str | Factory]
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,6 @@ class Spec:
         # Nothing can be a sampler unless Optuna is loaded already.
         optuna = sys.modules.get("optuna")
         if optuna and inspect.isclass(found) and issubclass(found, optuna.samplers.BaseSampler):
-            from hpsearch.searchers.optuna import with_sampler
-
             return with_sampler(factory)
         return factory
 

@@ -19,7 +19,7 @@ from hpsearch.tables.questions import names_the_data, refuse_pooled, refuse_uncl
 from hpsearch.tables.rules import Context, apply_rules
 
 _MOST_CHOICES = 20
-Findings = dict[str, Finding]
+type Findings = dict[str, Finding]
 
 
 @dataclass(frozen=True)
@@ -165,12 +165,12 @@ def _find_params(
 
 def _is_shared(column: Column) -> bool:
     """Whether the configurations have its values in common. A seed of one run tells nothing."""
-    rows = np.sort(np.bincount(column.codes))
+    rows: list[int] = np.sort(np.bincount(column.codes)).tolist()
     return (
         len(rows) > 1
         and rows[-1] > 1
         and rows[-2] >= 0.75 * rows[-1]
-        and column.repeats(rows.sum())
+        and column.repeats(len(column.codes))
     )
 
 

@@ -12,7 +12,7 @@ from hpsearch.tables.cells import parse_cell, shortened, to_value, to_values
 from hpsearch.tables.infer_space import sort_key
 from hpsearch.tables.roles import find_column
 
-Where = Mapping[str, Any]
+type Where = Mapping[str, Any]
 
 
 def keep_rows(frame: pd.DataFrame, where: Where, parse: bool) -> pd.DataFrame:

@@ -31,7 +31,7 @@ _SUCCESS_FLAG = re.compile(r"(is )?(success|succeeded|finished|completed)")
 _ERROR_TEXT = re.compile(r"error( message| msg)?|exception|traceback|fail(ure)? reason")
 _MOST_STATES = 20
 
-State = tuple[str, str]
+type State = tuple[str, str]
 """finished, failed, unfinished or unknown; and the word that says so."""
 
 

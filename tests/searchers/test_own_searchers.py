@@ -169,3 +169,12 @@ def test_a_searchers_file_that_exits_on_import_is_named(cli):
     Path("mine.py").write_text(SOURCE + "raise SystemExit(0)")
     ran = cli("replay", "table.csv", "--searchers=mine.py:Backwards", code=2)
     assert "Importing mine.py raised SystemExit(0)" in ran.err
+
+
+def test_a_searchers_annotations_may_be_imported_only_for_type_checking():
+    imports = "import typing\nif typing.TYPE_CHECKING:\n    from hpsearch import Space\n"
+    annotated = SOURCE.replace("space, seed, skip=0", "space: Space, seed, skip: int = 0")
+    Path("mine.py").write_text(imports + annotated)
+    assert replay(FRAME, "mine.py:Backwards:skip=1", budget=1).trials["configuration"][0] == 10
+    with pytest.raises(UserError, match="must be a whole number"):
+        replay(FRAME, "mine.py:Backwards:skip=0.5")

@@ -2,15 +2,15 @@
 
 import textwrap
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import matplotlib
+lazy from matplotlib import ticker
+lazy from matplotlib.axes import Axes
 
 from hpsearch.analysis.curves import BASELINE
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)))
 _MARKERS = "os^vDPX*"
@@ -28,8 +28,6 @@ def one_line(label: str) -> str:
 
 
 def _ink() -> Any:
-    import matplotlib
-
     return matplotlib.rcParams["axes.labelcolor"]
 
 
@@ -40,8 +38,6 @@ def _colour(line: Any, labels: Mapping[str, str]) -> str:
 
 def log_scale(axes: Axes, which: str) -> None:
     """With plain numbers at the ticks, and as many of them as fit."""
-    from matplotlib import ticker
-
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
     low, high = sorted(axis.get_view_interval())

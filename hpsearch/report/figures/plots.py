@@ -2,19 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from hpsearch.analysis.curves import BASELINE
 from hpsearch.report.document import Plot
 from hpsearch.report.figures import draw
 from hpsearch.report.text.terms import Terms
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Draw = Callable[["Axes", pd.DataFrame, Terms], None]
+type Draw = Callable[[Axes, pd.DataFrame, Terms], None]
 
 _FIGURES: dict[str, tuple[Draw, str]] = {}
 

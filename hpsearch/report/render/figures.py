@@ -4,13 +4,13 @@ import io
 import math
 import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import matplotlib.style
+lazy from matplotlib.figure import Figure
 
 from hpsearch.report.document import Plot
 from hpsearch.runtime.garbage import collecting_seldom
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _WIDTH_INCHES = 3.4
 _LEGEND_CHARACTERS = 46
@@ -45,8 +45,6 @@ _METADATA: dict[str, dict[str, Any]] = {
 
 @collecting_seldom()
 def images(plots: Iterable[Plot], formats: Iterable[str] = _METADATA) -> dict[str, bytes]:
-    import matplotlib.style
-
     found = {}
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -63,8 +61,6 @@ def images(plots: Iterable[Plot], formats: Iterable[str] = _METADATA) -> dict[st
 
 def _figure(plot: Plot) -> Figure:
     """A legend goes below the axes, where it hides nothing."""
-    from matplotlib.figure import Figure
-
     figure = Figure(figsize=(_WIDTH_INCHES, plot.inches_high), layout="constrained")
     plot.draw(axes := figure.subplots())
     if legend := axes.get_legend():

@@ -10,7 +10,7 @@ from hpsearch.report.document import Plot
 from hpsearch.report.render.figures import images
 from hpsearch.runtime.executor import Job, Shared, open_executor, thread_limits
 
-Painter = Callable[[Iterable[Plot]], dict[str, bytes]]
+type Painter = Callable[[Iterable[Plot]], dict[str, bytes]]
 
 
 @contextmanager

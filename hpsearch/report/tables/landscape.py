@@ -9,7 +9,7 @@ from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import MISSING, capital, column, counted, percent, value_text
 from hpsearch.tables.description import Description
 
-Columns = dict[str, list[str | Cell]]
+type Columns = dict[str, list[str | Cell]]
 
 _WORST = "A failed run counts as the table's worst score."
 

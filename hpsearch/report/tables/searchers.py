@@ -105,7 +105,7 @@ def pairs(rows: pd.DataFrame, terms: Terms) -> list[Tabular]:
     shown: dict[str, list[str | Cell]] = {
         "A": [terms.labels[name] for name in rows["sooner"]],
         "B": [terms.labels[name] for name in rows["later"]],
-        "Ratio": [*map(Cell, column(rows["ratio"], 3), rows["different"])],
+        "Ratio": [*map(Cell, column(rows["ratio"], 3), rows["different"], strict=True)],
         "One seed reverses": [*map(percent, rows["chance_reversed"])],
     }
     caption = (

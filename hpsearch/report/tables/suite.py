@@ -48,7 +48,7 @@ def pairs(rows: pd.DataFrame, terms: Terms) -> list[Tabular]:
     shown: dict[str, list[str | Cell]] = {
         "Ahead": [terms.labels[name] for name in rows["better"]],
         "Behind": [terms.labels[name] for name in rows["worse"]],
-        "Ratio": [*map(Cell, column(rows["ratio"], 3), rows["different"])],
+        "Ratio": [*map(Cell, column(rows["ratio"], 3), rows["different"], strict=True)],
         "Ahead on": [f"{wins} of {n}" for wins, n in rows[["wins", "tables"]].to_numpy()],
         "p (Holm)": [*map(p_value, rows["p_holm"])],
     }
