@@ -11,13 +11,15 @@ any_pip() {
 # The machine's uv, or else one in .uv.
 find_uv() {
   PATH=$PATH:$root/.uv/bin
-  command -v uv >/dev/null || any_pip install --quiet --target "$root/.uv" uv >&2 || {
+  command -v uv >/dev/null || any_pip install -qq --target "$root/.uv" uv >&2 || {
     echo "Error: pip could not fetch uv, which sets up Python and the libraries." \
       "Install it: https://docs.astral.sh/uv/" >&2
     exit 2
   }
   # uv does not read pip's settings, and a mirror named there may be the only registry in reach.
-  local mirror=${PIP_INDEX_URL:-$(any_pip config get global.index-url 2>/dev/null)}
+  local named mirror
+  named=$(any_pip config list 2>/dev/null | sed -n "s/^[a-z]*\.index-url='\(.*\)'$/\1/p") || true
+  mirror=${PIP_INDEX_URL:-${named##*$'\n'}}
   if [ -n "$mirror" ]; then export UV_DEFAULT_INDEX=${UV_DEFAULT_INDEX:-$mirror}; fi
 }
 
@@ -47,7 +49,7 @@ install() {
   # uv chooses torch's build by the GPU's driver, from an index that not every machine reaches.
   if ! "${command[@]}" --torch-backend "${UV_TORCH_BACKEND:-auto}" 2>/dev/null; then
     "${command[@]}"
-    echo "torch's own index was of no use, so torch is the registry's usual build." >&2
+    echo "torch could not be had from its own index, so it is the registry's usual build." >&2
   fi
   for extra in "${missing[@]}"; do echo "$wanted" >"$venv/.installed-$extra"; done
 }

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
@@ -11,12 +12,8 @@ from contextlib import contextmanager
 import torch
 
 from hpsearch.errors import UserError
-from hpsearch.tasks.cuda_builds import (
-    OLDEST_DRIVER,
-    awaits_restart,
-    installed_cards,
-    suitable_build,
-)
+
+_STALE = "version mismatch"
 
 
 def gpu_models() -> list[str]:
@@ -53,7 +50,7 @@ def has_fast_bf16() -> bool:
     try:
         cudnn = torch.backends.cudnn.version() or 0  # type: ignore[no-untyped-call]
     except RuntimeError as error:
-        raise _unusable(str(error).rstrip(". ")) from error
+        raise _unusable(str(error).rstrip(". "), mend="Let torch load its own cuDNN.") from error
     return cudnn >= 91300 and all(torch.cuda.get_device_capability(i) >= (8, 0) for i in indices)
 
 
@@ -74,36 +71,31 @@ def _has_kernels(index: int) -> bool:
 def _has_visible_card() -> bool:
     if not re.match(r"\s*(\d|GPU-|MIG-)", os.environ.get("CUDA_VISIBLE_DEVICES", "0")):
         return False
-    # device_count asks the driver's own library, which answers where CUDA cannot start.
-    return torch.cuda.device_count() > 0 or bool(installed_cards()) or awaits_restart()
+    # device_count asks the driver's own library, which answers where CUDA cannot start. A build
+    # without CUDA has no way to ask.
+    return torch.cuda.device_count() > 0 or bool(re.search(f"GPU 0|{_STALE}", _nvidia_smi()))
 
 
-def _unusable(cause: str, model: str | None = None) -> UserError:
-    return UserError(
-        f"torch {torch.__version__} cannot use this machine's {model or 'GPU'}: {cause}.\n"
-        f"{_mend(model)}\nTo train on the CPU instead, add --device cpu."
+def _nvidia_smi() -> str:
+    """Return the driver's list of cards, or its complaint."""
+    try:
+        listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=60)
+    except OSError, subprocess.TimeoutExpired:
+        return ""
+    return listing.stdout + listing.stderr
+
+
+def _unusable(cause: str, model: str = "GPU", mend: str | None = None) -> UserError:
+    if _STALE in _nvidia_smi():
+        mend = "The NVIDIA driver was updated while it was loaded. Restart the machine."
+    mend = mend or (
+        "Choose a build for its card and driver at https://pytorch.org/get-started/locally/, and "
+        f"install it with: {shlex.quote(sys.executable)} -m pip install --force-reinstall torch "
+        "--index-url URL"
     )
-
-
-def _mend(model: str | None) -> str:
-    cards = installed_cards()
-    if not cards:
-        if awaits_restart():
-            return "The NVIDIA driver was updated while it was loaded. Restart the machine."
-        return "Choose a build for its card and driver at https://pytorch.org/get-started/locally/."
-    build = suitable_build([card for card in cards if card.name == model] or cards)
-    if not build:
-        return (
-            f"No build of torch serves the {model or cards[0].name} with driver "
-            f"{int(cards[0].driver)}: they need driver {OLDEST_DRIVER} and compute capability 5.0, "
-            "or later."
-        )
-    if build == f"cu{torch.version.cuda}".replace(".", ""):
-        return "This build suits the card and its driver, so mend the cause above."
-    release = torch.__version__.partition("+")[0]
-    return (
-        f"Install the {build} build:\n  {shlex.quote(sys.executable)} -m pip install "
-        f"torch=={release}+{build} --index-url https://download.pytorch.org/whl/{build}"
+    return UserError(
+        f"torch {torch.__version__} cannot use this machine's {model}: {cause}.\n"
+        f"{mend}\nTo train on the CPU instead, add --device cpu."
     )
 
 

@@ -5,8 +5,11 @@ import os
 import re
 from dataclasses import dataclass
 
+lazy import torch
+
 from hpsearch.errors import UserError, needs_extra
 from hpsearch.runtime.processes import processor_name
+lazy from hpsearch.tasks import cuda
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,7 @@ def choose_hardware(device: str) -> Hardware:
     if device == "cpu" or (device == "auto" and not importlib.util.find_spec("torch")):
         return Hardware("cpu", f"{processor_name()} (CPU)")
     with needs_extra("train", f"--device {device}"):
-        import torch
-
-        from hpsearch.tasks import cuda
+        importlib.import_module("torch")
 
     if device in ("auto", "mps") and torch.backends.mps.is_available():
         return Hardware("mps", f"{processor_name()} (MPS)")
@@ -57,10 +58,6 @@ def choose_hardware(device: str) -> Hardware:
 
 def has_bf16(kind: str) -> bool:
     """Emulated bf16 is slower than fp32, so only native support counts."""
-    import torch
-
-    from hpsearch.tasks import cuda
-
     if kind == "cuda":
         return cuda.has_fast_bf16()
     capabilities = torch.cpu.get_capabilities()

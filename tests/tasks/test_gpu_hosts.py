@@ -1,22 +1,38 @@
 """GPU machines, mocked at torch's C functions, so that its own Python runs as it would there."""
 
 import importlib.util
+import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import torch
-from nvidia_host import A100, B200, K80, L4, MISMATCH, P100, T4, V100, install_nvidia_smi
 
 from hpsearch import UserError
 from hpsearch.tasks.hardware import Hardware, choose_hardware, has_bf16
+
+# A card is its name and its compute capability.
+K80, P100, V100 = ("Tesla K80", (3, 7)), ("Tesla P100", (6, 0)), ("Tesla V100", (7, 0))
+T4, A100, L4, B200 = ("Tesla T4", (7, 5)), ("A100", (8, 0)), ("L4", (8, 9)), ("B200", (10, 0))
+MISMATCH = "Failed to initialize NVML: Driver/library version mismatch"
+OTHER_BUILD = "pytorch.org/get-started/locally"
 
 # Each build's CUDA, code, cuDNN and oldest driver.
 BUILDS = {
     "cu130": ("13.0", "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120 compute_120", (9, 19, 0), 580),
     "cu126": ("12.6", "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90", (9, 10, 2), 525),
 }
+
+
+def install_nvidia_smi(monkeypatch, cards, driver):
+    lines = [f"GPU {index}: {name}" for index, (name, _) in enumerate(cards)]
+    answer = MISMATCH if driver == MISMATCH else "\n".join(lines) or "No devices were found"
+    program = Path("programs/nvidia-smi").resolve()
+    program.parent.mkdir(exist_ok=True)
+    program.write_text(f"#!/bin/sh\necho '{answer}'\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
 
 
 @pytest.fixture
@@ -44,7 +60,7 @@ def host(monkeypatch):
     def set_up(cards, driver=580, build="cu130", cudnn=None):
         install_nvidia_smi(monkeypatch, cards, driver)
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-        patch(torch, __version__=f"2.13.0+{build}")
+        patch(torch, __version__=f"2.16.0+{build}")
         patch(torch._C, _has_mps=False, _mps_is_available=lambda: False, _has_cuda=build != "cpu")
         torch.backends.mps.is_available.cache_clear()
         if build == "cpu":
@@ -98,15 +114,16 @@ def test_the_mocks_make_torch_itself_fail(host):
 @pytest.mark.parametrize(
     "card, driver, build, cause, mend",
     [
-        (V100, 580, "cu130", "compute capability 7.0", "torch==2.13.0+cu126 --index-url"),
-        (P100, 535, "cu130", "too old", "torch==2.13.0+cu126"),
-        (A100, 535, "cu130", "too old", "torch==2.13.0+cu126"),
-        (B200, 570, "cu130", "too old", "torch==2.13.0+cu129"),
-        (B200, 580, "cu126", "compute capability 10.0", "torch==2.13.0+cu130"),
-        (T4, 580, "cpu", "without CUDA", "torch==2.13.0+cu130"),
-        (T4, 470, "cu130", "too old", "with driver 470: they need driver 525"),
-        (K80, 535, "cu126", "compute capability 3.7", "No build of torch serves the Tesla K80"),
+        (V100, 580, "cu130", "compute capability 7.0", OTHER_BUILD),
+        (P100, 535, "cu130", "too old", OTHER_BUILD),
+        (A100, 535, "cu130", "too old", OTHER_BUILD),
+        (B200, 570, "cu130", "too old", OTHER_BUILD),
+        (B200, 580, "cu126", "compute capability 10.0", OTHER_BUILD),
+        (T4, 580, "cpu", "without CUDA", OTHER_BUILD),
+        (T4, 470, "cu130", "too old", OTHER_BUILD),
+        (K80, 535, "cu126", "compute capability 3.7", OTHER_BUILD),
         (T4, MISMATCH, "cu130", "cannot use", "Restart the machine"),
+        (T4, MISMATCH, "cpu", "cannot use", "Restart the machine"),
     ],
 )
 def test_an_unusable_gpu_is_an_error_that_names_the_mend(
@@ -148,7 +165,7 @@ def test_an_old_card_does_not_stop_a_new_one_beside_it(host):
     host([P100, A100])
     assert choose_hardware("auto") == Hardware("cuda", "A100", ("1",))
     assert not has_bf16("cuda")
-    with pytest.raises(UserError, match=r"(?s)P100.*cu126"):
+    with pytest.raises(UserError, match=r"(?s)P100.*capability 6.0"):
         choose_hardware("cuda:0")
 
 

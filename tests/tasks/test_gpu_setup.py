@@ -3,108 +3,85 @@
 import json
 import os
 import shutil
-import site
 import subprocess
 import sys
-import tomllib
+import zipfile
 from pathlib import Path
 
 import nbclient
 import nbformat
-import pandas as pd
 import pytest
-import torch
 from made_up_reviews import write_reviews
-from nvidia_host import A100, B200, K80, MISMATCH, T4, V100, install_nvidia_smi
-from packaging.requirements import Requirement
 from samples import ROOT
 
-# From pip-freeze.gpu.txt in Google's googlecolab/backend-info.
-COLAB = {
-    "annotated-types": "0.8.0", "charset-normalizer": "3.4.9", "cloudpickle": "3.1.2",
-    "distributed": "2026.1.1", "filelock": "4.2.4", "fsspec": "2025.12.0", "hyperopt": "0.3.0",
-    "jinja2": "3.1.6", "matplotlib": "3.10.0", "nltk": "3.9.1", "numpy": "2.1.3", "pandas": "2.2.3",
-    "pooch": "1.9.0", "pyarrow": "23.0.1", "pydantic": "2.14.1", "rich": "13.9.4",
-    "scipy": "1.16.3", "threadpoolctl": "3.7.0", "torch": "2.11.0+cu130", "tqdm": "4.67.3",
-    "typer": "0.27.3", "xxhash": "4.0.2",
-}  # fmt: skip
+PROGRAMS = Path(sys.executable).parent
+
+PROJECT = """
+[build-system]
+requires = ["uv_build"]
+build-backend = "uv_build"
+
+[project]
+name = "hpsearch"
+version = "1"
+optional-dependencies = { train = ["torch"] }
+scripts = { hpsearch = "hpsearch:main" }
+"""
+MAIN = """
+import importlib.util, sys
+
+def main():
+    print(sys.version_info[:2], bool(importlib.util.find_spec("torch")), *sys.argv[1:])
+"""
 
 
-@pytest.fixture
-def clone(monkeypatch):
-    """A copy of the project, and a pip that can only use what is installed."""
+def copy_of_scripts():
+    """This project's scripts, around a project that installs in a moment."""
     clone = Path("a clone").resolve()
-    for name in ("hpsearch", "cache", "scripts"):
-        shutil.copytree(ROOT / name, clone / name)
-    for name in ("pyproject.toml", "constraints.txt", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, clone)
-    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.delenv("PIP_FIND_LINKS", raising=False)
-    # pip reads this one inverted.
-    monkeypatch.setenv("PIP_NO_BUILD_ISOLATION", "0")
+    shutil.copytree(ROOT / "scripts", clone / "scripts")
+    shutil.copy(ROOT / ".python-version", clone)
+    (clone / "pyproject.toml").write_text(PROJECT)
+    (clone / "src/hpsearch").mkdir(parents=True)
+    (clone / "src/hpsearch/__init__.py").write_text(MAIN)
     return clone
 
 
-def test_an_install_replaces_none_of_colabs_packages():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = [lines for name, lines in project["optional-dependencies"].items() if name != "test"]
-    needs = [Requirement(line) for lines in [project["dependencies"], *extras] for line in lines]
-    assert {"torch", "pandas"} <= {need.name for need in needs}
-    assert [n for n in needs if n.name in COLAB and COLAB[n.name] not in n.specifier] == []
+def publish_empty_package(registry, name):
+    (registry / name).mkdir(parents=True)
+    file = f"{name}-1-py3-none-any.whl"
+    (registry / name / "index.html").write_text(f'<a href="{file}">{file}</a>')
+    with zipfile.ZipFile(registry / name / file, "w") as wheel:
+        wheel.writestr(f"{name}.py", "")
+        info = f"{name}-1.dist-info"
+        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr(f"{info}/RECORD", "")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a choice of builds")
-@pytest.mark.parametrize(
-    "cards, driver, build",
-    [
-        ([], 580, "cpu"),
-        ([K80], 470, "cpu"),
-        ([V100], 580, "cu126"),
-        ([A100], 535, "cu126"),
-        ([B200], 570, "cu129"),
-        ([K80, T4], 580, None),
-        ([T4], MISMATCH, None),
-    ],
-)
-def test_the_scripts_ask_for_the_build_that_suits_the_machine(monkeypatch, cards, driver, build):
-    install_nvidia_smi(monkeypatch, cards, driver)
-    script = """source "$0"; venv=$1
-        pip_install() { echo "$*"; [[ $* = *--index-url* ]]; }
-        install_suitable_torch"""
-    command = ["bash", "-ec", script, ROOT / "scripts/environment.sh", sys.prefix]
-    asked = subprocess.check_output(command, text=True)
-    if build:
-        assert asked.endswith(f"/whl/{build} torch==2.13.0+{build}\n")
-    else:
-        assert asked == ""
+def test_run_replaces_an_old_python_and_installs_from_pips_mirror_alone(monkeypatch):
+    clone, registry = copy_of_scripts(), Path("registry").resolve()
+    for name in ("pip", "torch"):
+        publish_empty_package(registry, name)
+    Path("pip.conf").write_text(f"[global]\nindex-url = {registry.as_uri()}")
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(Path("pip.conf").resolve()))
+    monkeypatch.delenv("PIP_INDEX_URL", raising=False)
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("UV_NO_CACHE", "1")
+    monkeypatch.setenv("PATH", f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}")
+    (clone / ".venv/bin").mkdir(parents=True)
+    (clone / ".venv/pyvenv.cfg").write_text("version = 3.11.7")
+    (clone / ".venv/bin/python").symlink_to(shutil.which("false"))
 
+    def run(*arguments):
+        ran = subprocess.run([clone / "scripts/run", *arguments], capture_output=True, text=True)
+        assert ran.returncode == 0, ran.stderr
+        return ran.stdout, ran.stderr
 
-@pytest.mark.slow
-def test_run_starts_without_ensurepip_and_keeps_the_systems_torch(clone, monkeypatch):
-    # The Python beneath this environment gets its packages, and loses ensurepip.
-    python = sys._base_executable
-    monkeypatch.setenv("PYTHONUSERBASE", str(Path("user").resolve()))
-    asked = [python, "-c", "import site; print(site.getusersitepackages())"]
-    packages = Path(subprocess.check_output(asked, text=True).strip())
-    packages.mkdir(parents=True)
-    (packages / "system.pth").write_text("\n".join(site.getsitepackages()))
-    Path("broken").mkdir()
-    Path("broken/ensurepip.py").write_text("raise ImportError")
-    monkeypatch.setenv("PYTHONPATH", str(Path("broken").resolve()))
-    monkeypatch.setenv("PYTHON", python)
-    (clone / "constraints.txt").write_text("torch==99\n")
-
-    for first in (True, False):
-        command = [clone / "scripts/run", "train", "--help"]
-        ran = subprocess.run(command, capture_output=True, text=True)
-        assert ran.returncode == 0 and "--device" in ran.stdout, ran.stderr
-        assert ("Installing hpsearch" in ran.stderr) == first
-    where = (
-        "from importlib.util import find_spec as f; print(f('torch').origin, f('pandas').origin)"
-    )
-    found = subprocess.check_output([clone / ".venv/bin/python", "-c", where], text=True)
-    assert found.strip() == f"{torch.__file__} {pd.__file__}"
+    output, log = run()
+    assert output == "(3, 15) False compare\n" and "torch" not in log
+    output, log = run("train", "a study")
+    assert output == "(3, 15) True train a study\n" and "the registry's usual build" in log
+    assert run("train") == ("(3, 15) True train\n", "")
 
 
 DRIVE = """
@@ -115,6 +92,11 @@ def mount(path):
 
 def flush_and_unmount():
     Path("drive").rename("unmounted")
+"""
+UV_THAT_LINKS_THIS_INSTALL = f"""#!/bin/sh
+[ "$1" = venv ] || exit 0
+for venv; do :; done
+mkdir -p "$venv/bin" && ln -sf '{PROGRAMS}/hpsearch' "$venv/bin"
 """
 PARAMETERS = """
 DRIVE, FOLDER, DEVICE = "drive", "drive/MyDrive/hpsearch", "cpu"
@@ -127,14 +109,18 @@ COMPARE_OPTIONS = ["--searchers=random,grid", "--seeds=2", "--jobs=1"]
 
 
 @pytest.mark.slow
-def test_the_colab_notebook_trains_into_drive_and_resumes(clone, monkeypatch):
+def test_the_colab_notebook_trains_into_drive_and_resumes(monkeypatch):
     write_reviews()
     folder = Path("unmounted/MyDrive/hpsearch")
     folder.mkdir(parents=True)
-    shutil.make_archive(folder / "hpsearch", "zip", clone)
+    shutil.make_archive(folder / "hpsearch", "zip", copy_of_scripts())
     Path("google/colab").mkdir(parents=True)
     Path("google/colab/drive.py").write_text(DRIVE)
-    monkeypatch.setenv("PIP_DRY_RUN", "1")
+    program = Path("programs/uv").resolve()
+    program.parent.mkdir()
+    program.write_text(UV_THAT_LINKS_THIS_INSTALL)
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
 
     def run_all(parameters=PARAMETERS):
         notebook = nbformat.read(ROOT / "notebooks/colab/full-grid.ipynb", 4)
