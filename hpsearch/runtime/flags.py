@@ -5,12 +5,11 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import wraps
-from typing import Any, NamedTuple, ParamSpec, Self, TypeVar, get_args
+from typing import Any, NamedTuple, Self, get_args
+
+lazy from pydantic import TypeAdapter, ValidationError
 
 from hpsearch.errors import UserError, unknown
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -50,9 +49,6 @@ class Options:
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         """From those of `given` that are this group's, once they are checked."""
-        # Loaded late, so that --help stays quick.
-        from pydantic import TypeAdapter, ValidationError
-
         try:
             return TypeAdapter(cls).validate_python(cls.among(given))
         except ValidationError as error:
@@ -82,7 +78,7 @@ def with_parameters(function: Callable[..., Any], extra: list[inspect.Parameter]
     return signature.replace(parameters=own + extra)
 
 
-def accepts(*groups: type[Options]) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def accepts[**P, R](*groups: type[Options]) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Spell out a function's **options in its signature and its docstring, and refuse others."""
     options = [option for group in groups for option in group.declared()]
     keyword = inspect.Parameter.KEYWORD_ONLY

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Protocol
 
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress
+
 _SECONDS_BETWEEN_LOG_LINES = 10
 
 
@@ -22,9 +25,6 @@ class Advance(Protocol):
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Advance]:
     """A bar on a terminal, and lines in a log."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress
-
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter
     started = last_line = time.monotonic()

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+lazy from scipy.stats import qmc
 
 from hpsearch.errors import UserError
 from hpsearch.tables.cache import Grid
@@ -22,8 +23,6 @@ def is_distribution(axis: Any) -> bool:
 
 def draw(space: Mapping[str, Any], samples: int) -> Grid:
     """The first points of a seeded, scrambled Sobol sequence, each as a block of a grid."""
-    from scipy.stats import qmc
-
     if type(samples) is not int or not 0 < samples <= MOST_SAMPLES:
         raise UserError(
             f"samples must be from 1 to the limit of {MOST_SAMPLES:,}, not {samples!r}."

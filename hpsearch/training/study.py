@@ -26,7 +26,7 @@ MOST_RUNS = 1_000_000
 _BUNDLED = Path(__file__).with_name("studies")
 _KEYS = ("task", "description", "seeds", "settings", "grid", "samples", "space")
 
-GridLike = Mapping[str, Iterable[Any]] | Sequence[Mapping[str, Iterable[Any]]]
+type GridLike = Mapping[str, Iterable[Any]] | Sequence[Mapping[str, Iterable[Any]]]
 
 
 @dataclass(frozen=True)
