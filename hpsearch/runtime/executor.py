@@ -1,23 +1,21 @@
 """Running jobs in worker processes, on this machine or on a cluster's, for both stages."""
 
 import itertools
-import pickle
+import multiprocessing
 import uuid
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
-
-import cloudpickle
+from typing import Any
 
 from hpsearch.errors import UserError
 from hpsearch.runtime.cluster import ClusterSlots, connected
+from hpsearch.runtime.packing import pack
 from hpsearch.runtime.processes import Reply, Request, Worker
 
-T = TypeVar("T")
-Variables = Callable[[str], dict[str, str] | None]
+type Variables = Callable[[str], dict[str, str] | None]
 """A slot's environment variables, or None to leave it idle."""
 
 _SECONDS_BETWEEN_ROLL_CALLS = 0.5
@@ -37,7 +35,7 @@ class Shared:
 
 
 @dataclass(frozen=True)
-class Job(Generic[T]):
+class Job[T]:
     """The call `function(shared, argument)`."""
 
     function: Callable[[Any, T], Any]
@@ -80,14 +78,16 @@ class Executor:
         if isinstance(self.slots, LocalSlots):
             self.slots.count = count
 
-    def call_everywhere(self, function: Callable[..., T], *arguments: Any) -> list[T]:
+    def call_everywhere[T](self, function: Callable[..., T], *arguments: Any) -> list[T]:
         return [self.slots.call(slot, function, *arguments) for slot in self.slots.live()]
 
     def on_same_machine(self, slot: str) -> list[str]:
         machine = slot.rpartition(":")[0]
         return [other for other in self.slots.live() if other.rpartition(":")[0] == machine]
 
-    def run(self, jobs: Iterable[Job[T]], variables: Variables) -> Iterator[tuple[T, str, Reply]]:
+    def run[T](
+        self, jobs: Iterable[Job[T]], variables: Variables
+    ) -> Iterator[tuple[T, str, Reply]]:
         """Each job's argument, slot and reply, as they finish. Jobs are drawn only as needed."""
         upcoming, waiting = iter(jobs), deque[Job[T]]()
         finished: list[tuple[T, str, Reply]] = []
@@ -109,11 +109,14 @@ class Executor:
 
     def _start(self, slot: str, job: Job[Any], variables: Variables) -> bool:
         try:
-            if (own := variables(slot)) is None:
+            if (environment := variables(slot)) is None:
                 return False
             process, call = f"{self._owner} {self._restarts[slot]}", (job.function, job.argument)
             shared = None if self._holds.get(slot) == job.shared.key else job.shared.packed
-            request = Request(process, own, pack(call), job.shared.key, shared)
+            start_method = multiprocessing.get_start_method(allow_none=True)
+            request = Request(
+                process, environment, pack(call), job.shared.key, shared, start_method
+            )
             self._running[slot] = self.slots.submit(slot, request), job
         except OSError, KeyError:
             # The worker may have left the cluster since the roll call.
@@ -123,7 +126,9 @@ class Executor:
         self._holds[slot] = job.shared.key
         return True
 
-    def _collect(self, live: list[str], waiting: deque[Job[T]]) -> Iterator[tuple[T, str, Reply]]:
+    def _collect[T](
+        self, live: list[str], waiting: deque[Job[T]]
+    ) -> Iterator[tuple[T, str, Reply]]:
         for slot, (future, job) in list(self._running.items()):
             if not future.done() and slot in live:
                 continue
@@ -156,14 +161,3 @@ def open_executor(scheduler: Any) -> Iterator[Executor]:
 
 def thread_limits(threads: int) -> dict[str, str]:
     return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
-
-
-def pack(value: object) -> bytes:
-    try:
-        packed: bytes = cloudpickle.dumps(value)
-    except (pickle.PicklingError, TypeError) as error:
-        raise UserError(
-            f"Your code cannot be sent to a worker process: {error}. "
-            "Create that object inside fit, or inside your searcher."
-        ) from error
-    return packed

@@ -1,5 +1,6 @@
 """What decides the behaviour of a user's callable: its code, and the values it holds or reads."""
 
+import annotationlib
 import dis
 import functools
 import inspect
@@ -9,12 +10,13 @@ from collections import Counter, deque
 from contextlib import suppress
 from datetime import date
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, MethodType, ModuleType
 from typing import Any
 
 from hpsearch.errors import UserError
 from hpsearch.runtime.digests import ValueHasher, file_digest, text_digest
-from hpsearch.runtime.project import Project, is_library
+from hpsearch.runtime.lazy_imports import resolve_names
+from hpsearch.runtime.project import USER_FILE_PREFIX, Project, is_library
 from hpsearch.runtime.sources import codes, drop_doubtful_bytecode, function_text, own_modules
 
 # These say where code runs, and not what it computes.
@@ -69,7 +71,7 @@ class Fingerprint:
         return digest
 
     def _add(self, name: str, value: Any, module: str | None = None) -> None:
-        label = f"{module}.{name}".removeprefix("hpsearch_user_") if module else name
+        label = f"{module}.{name}".removeprefix(USER_FILE_PREFIX) if module else name
         self._names[label] += 1
         label += f" ({self._names[label]})" * (self._names[label] > 1)
         try:
@@ -80,6 +82,8 @@ class Fingerprint:
             ) from error
         if module and (isinstance(value, ModuleType) or _module_of(value)):
             return  # The module's file says what this is.
+        if name == "__classdict__":
+            return  # It repeats a class's members, and holds its line number.
         self.parts[label] = digest
         if module:
             self.imported[label] = module, name
@@ -110,6 +114,10 @@ class Fingerprint:
             self._imports.add(value.__name__)
             self.libraries.add(value.__name__.partition(".")[0])
             return "module", value.__name__
+        if isinstance(value, LazyImportType):
+            return repr(value)
+        if isinstance(value, annotationlib.ForwardRef):
+            return "annotation", value.__forward_arg__
         if isinstance(value, MethodType):
             return "method", value.__func__, value.__self__
         if isinstance(value, property):
@@ -153,7 +161,11 @@ class Fingerprint:
         self._imports.update([module] if module else [])
         self._add(f"the class {kind.__qualname__}", kind.__bases__)
         for name, member in list(vars(kind).items()):
-            if _is_code(member):
+            if name == "__annotate_func__" and not module:
+                continue
+            if name == "__pydantic_fields__" and not module:
+                self._add(f"the fields of {kind.__qualname__}", member)
+            elif _is_code(member):
                 self.digest(member) if module else self._add(f"{kind.__name__}.{name}", member)
             elif not name.startswith(("__", "_abc_")) and not inspect.isdatadescriptor(member):
                 self._add(f"{kind.__qualname__}.{name}", member, module)
@@ -188,6 +200,7 @@ class Fingerprint:
     def _add_globals(
         self, space: dict[str, Any], read: list[str], names: list[str], imported: bool
     ) -> None:
+        resolve_names(space, read)
         for name in dict.fromkeys(name for name in read if name in space):
             if (id(space), name) not in self._read and name != "__name__":
                 self._read.add((id(space), name))

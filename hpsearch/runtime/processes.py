@@ -2,14 +2,10 @@
 
 import multiprocessing
 import os
-import pickle
 import platform
 import re
-import signal
 import subprocess
 import sys
-import threading
-import time
 import traceback
 import warnings
 from concurrent.futures import BrokenExecutor, Future
@@ -17,6 +13,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+lazy from loky import ProcessPoolExecutor
+
+from hpsearch.runtime.children import act_as_main_program, load_packed, scratch_folder
+lazy from hpsearch.runtime.lifetime import end_with_parent, sweep_up_afterwards
+
+_SECONDS_TO_EXIT = 10
+"""How long a finished worker waits for the threads and processes that a user's code has left."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class Request:
     shared_key: str
     shared: bytes | None
     """None where the process is thought to hold it."""
+    start_method: str | None
+    """The one that the user's program has chosen for multiprocessing."""
 
 
 @dataclass(frozen=True)
@@ -49,16 +55,15 @@ class Worker:
         self._pool: Any = None
 
     def submit(self, request: Request) -> Future[Reply]:
-        from loky import ProcessPoolExecutor
-
         if request.process != self.name:
             self.stop()
             warnings.filterwarnings("ignore", "A worker .* while some jobs were given")
             # dask's workers are daemons, which may not have children; ours end with their parent.
             multiprocessing.current_process().daemon = False
             self.name = request.process
+            arguments = os.getpid(), _SECONDS_TO_EXIT, request.start_method
             self._pool = ProcessPoolExecutor(
-                1, initializer=_follow_parent, initargs=(os.getpid(),), env=request.variables
+                1, initializer=_set_up, initargs=arguments, env=request.variables
             )
         future: Future[Reply] = Future()
         try:
@@ -73,19 +78,10 @@ class Worker:
             pool.shutdown(kill_workers=kill)
 
 
-def _follow_parent(parent_pid: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, even if it is killed.
-
-    An orphan would keep its core or GPU busy, and so inflate the times of a resumed job.
-    """
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        while os.getppid() == parent_pid:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+def _set_up(parent_pid: int, seconds_to_exit: float, start_method: str | None) -> None:
+    sweep_up_afterwards(scratch_folder().name)
+    end_with_parent(parent_pid, seconds_to_exit)
+    act_as_main_program(start_method)
 
 
 _shared: dict[str, Any] = {}
@@ -98,8 +94,8 @@ def _answer(request: Request) -> Reply:
                 # Between calls, loky replaces a process whose memory has grown.
                 return Reply(lacks_shared=True)
             _shared.clear()
-            _shared[request.shared_key] = pickle.loads(request.shared)
-        function, argument = pickle.loads(request.call)
+            _shared[request.shared_key] = load_packed(request.shared)
+        function, argument = load_packed(request.call)
         return Reply(function(_shared[request.shared_key], argument))
     except Exception, SystemExit:
         return Reply(error=traceback.format_exc())

@@ -7,6 +7,8 @@ import sysconfig
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
+USER_FILE_PREFIX = "hpsearch_user_"
+"""Begins the name of the module that is made from a file such as `my_model.py:fit`."""
 _LIBRARIES = (f"{sysconfig.get_path('stdlib')}{os.sep}", f"{Path(__file__).parent.parent}{os.sep}")
 _HERE = "./"
 

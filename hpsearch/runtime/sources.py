@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import CodeType
 
-from hpsearch.runtime.project import is_library
+from hpsearch.runtime.project import USER_FILE_PREFIX, is_library
 
 # Whether these occur depends on what else was compiled together with the function.
 _INCIDENTAL = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
@@ -122,7 +122,7 @@ def own_modules(names: Iterable[str], folder: Path | None = None) -> dict[str, P
 
 def _find_top(name: str, folder: Path | None) -> ModuleSpec | None:
     loaded = getattr(sys.modules.get(name), "__file__", None) or ""
-    if name in ("", "__main__") or is_library(loaded):
+    if name in ("", "__main__") or name.startswith(USER_FILE_PREFIX) or is_library(loaded):
         return None
     if folder and (spec := PathFinder.find_spec(name, [str(folder)])) and spec.origin:
         return spec

@@ -1,7 +1,7 @@
 """Loading `my_file.py:name`."""
 
 import functools
-import importlib
+import importlib.util
 import sys
 import uuid
 from collections.abc import Iterator
@@ -11,10 +11,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from hpsearch.errors import UserError, unknown
+from hpsearch.runtime.children import share_module
 from hpsearch.runtime.digests import text_digest
 from hpsearch.runtime.fingerprint import Fingerprint
-from hpsearch.runtime.project import Project, is_library
+from hpsearch.runtime.lazy_imports import resolve_for_module
+from hpsearch.runtime.project import USER_FILE_PREFIX, Project, is_library
 from hpsearch.runtime.sources import forget, imports_in, own_modules
 
 _loaded_helpers: dict[str, Path] = {}
@@ -59,16 +63,21 @@ class UserFile:
         importlib.invalidate_caches()
         forget(_loaded_helpers | own_modules(imports_in(self.source), self.path.parent))
         _loaded_helpers.clear()
-        module = ModuleType(f"hpsearch_user_{self.path.stem}")
+        module = ModuleType(USER_FILE_PREFIX + self.path.stem)
         module.__file__ = str(self.path)
+        module.__spec__ = importlib.util.spec_from_file_location(module.__name__, self.path)
         sys.modules[module.__name__] = module
+        # joblib then sends its functions with their globals as they are, as it does a script's.
+        cloudpickle.register_pickle_by_value(module)
         try:
             with noting_helpers(self.path.parent):
                 exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))
+                resolve_for_module(vars(module), self.source)
         except (Exception, SystemExit) as error:
             raise UserError(
                 f"Importing {self.path.name} raised {error!r}. Mend that file."
             ) from error
+        share_module(module.__name__, self.path, self.source)
         if name not in (contents := vars(module)):
             own = [key for key, value in contents.items() if callable(value) and key[0] != "_"]
             raise unknown(f"function or class in {self.path.name} named", name, own)

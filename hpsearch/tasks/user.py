@@ -1,6 +1,5 @@
 """A user's own `fit(params, seed)` as a task."""
 
-import pickle
 import pkgutil
 import re
 import time
@@ -8,8 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from hpsearch.errors import UserError, unknown
-from hpsearch.runtime.executor import Job, Shared, open_executor, pack
+from hpsearch.runtime.children import load_packed
+from hpsearch.runtime.executor import Job, Shared, open_executor
 from hpsearch.runtime.fingerprint import Fingerprint, project_of
+from hpsearch.runtime.lazy_imports import resolve_for_user_modules, resolve_names
+from hpsearch.runtime.packing import pack
 from hpsearch.runtime.project import Project
 from hpsearch.runtime.usercode import UserFile
 from hpsearch.tasks.registry import TASKS
@@ -26,12 +28,11 @@ class _LoadedInWorker:
         self._source = source
         self._fit: Any = None
 
-    def load(self, params: Params) -> None:
+    def load(self, params: Params, seed: int) -> None:
         if self._fit is None:
             source, self._source = self._source, b""
-            self._fit = (
-                pickle.loads(source) if isinstance(source, bytes) else UserFile.load(*source)
-            )
+            self._fit = load_packed(source) if isinstance(source, bytes) else UserFile.load(*source)
+            resolve_for_user_modules()
 
     def __call__(self, params: Params, seed: int) -> Any:
         return self._fit(params, seed)
@@ -97,6 +98,7 @@ def _digests(project: Project, places: dict[str, tuple[str, str]]) -> dict[str, 
     digests = {}
     for label, (module, attribute) in places.items():
         holder, _, name = attribute.rpartition(".")
-        value = vars(pkgutil.resolve_name(f"{module}:{holder}")).get(name)
-        digests[label] = Fingerprint(project).digest(value, imported=True)
+        namespace = vars(pkgutil.resolve_name(f"{module}:{holder}"))
+        resolve_names(namespace, [name])
+        digests[label] = Fingerprint(project).digest(namespace.get(name), imported=True)
     return digests

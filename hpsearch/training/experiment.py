@@ -100,9 +100,10 @@ class OwnExperiment(Experiment):
             changed = self._changed_since_format_1(old)
         else:
             changed = self._changed_folders(old.fingerprint, settings)
-            both = old.parts.keys() & parts.keys()
-            changed += [name for name in parts if name in both and parts[name] != old.parts[name]]
-            changed = changed or sorted(old.parts.keys() ^ parts.keys())
+            # Some caches hold this for each annotated class. It repeats other parts.
+            was = {k: v for k, v in old.parts.items() if not k.startswith("__classdict__")}
+            changed += [name for name in parts if name in was and parts[name] != was[name]]
+            changed = changed or sorted(was.keys() ^ parts.keys())
             for found in self._executor.call_everywhere(changed_files, self.project, self._inputs):
                 files |= found
             changed += [_shown(name) + " (gone)" * (files[name] == GONE) for name in sorted(files)]

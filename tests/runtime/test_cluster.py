@@ -77,6 +77,26 @@ def test_training_outlives_a_killed_worker_and_a_killed_coordinator(client, cli)
     assert sorted(x for x, *_ in started()) == [0, 1, 2, 2, 2, 3, 4, 5, 6, 7]
 
 
+STARTS_A_POOL = """
+import multiprocessing
+
+def double(x): return 2 * x
+
+def fit(params, seed):
+    with multiprocessing.Pool(1) as pool:
+        return {"val_loss": pool.apply(double, [params["x"]])}
+"""
+
+
+def test_a_file_or_a_notebooks_function_starts_processes_on_a_worker(client):
+    Path("pooled.py").write_text(STARTS_A_POOL)
+    cell = {"__name__": "__main__"}
+    exec(STARTS_A_POOL, cell)
+    for out, task in {"file": "pooled.py:fit", "cell": cell["fit"]}.items():
+        table = hpsearch.train(task, {"x": [3]}, out=out, scheduler=client, device="cpu")
+        assert table.runs()["score"].tolist() == [6]
+
+
 KILLS_A_WORKER_ONCE = """
 import os, signal
 from pathlib import Path

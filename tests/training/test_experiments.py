@@ -7,9 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import nbclient
-import nbformat
 import pytest
+from programs import run_notebook
 from samples import ROOT
 
 import hpsearch
@@ -276,17 +275,12 @@ def test_folders_in_the_grid_that_the_task_makes_leave_no_path():
 
 @pytest.mark.slow
 def test_a_restarted_notebook_resumes():
-    def run(*cells):
-        book = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
-        nbclient.NotebookClient(book, timeout=120).execute()
-        return str(book.cells[-1].outputs)
-
     top = "import functools, hpsearch, numpy as np\nX = np.arange(9.0)\n"
     fit = "class Model:\n    def score(self): return np.mean(X)\n"
     fit += "def fit(params, seed): return {'val_loss': Model().score()}\n"
     call = "hpsearch.train(fit, dict(x={}), device='cpu')"
-    run(top, fit, call.format([1]))
-    assert "1 of 2 runs" in run("1 + 1", top + fit, call.format([1, 2]))
+    run_notebook(top, fit, call.format([1]))
+    assert "1 of 2 runs" in run_notebook("1 + 1", top + fit, call.format([1, 2]))
 
 
 def test_a_file_named_relative_to_the_study_counts_from_any_folder(cli):
