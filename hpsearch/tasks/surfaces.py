@@ -40,8 +40,8 @@ class Surface:
         path = list(self.path(params))
         return {"val_steps": len(path) if path and self.has_arrived(*path[-1]) else math.nan}
 
-    def warm_up(self, params: Params) -> None:
-        self.fit(params | {"max_steps": 2}, 0)
+    def warm_up(self, params: Params, seed: int) -> None:
+        self.fit(params | {"max_steps": 2}, seed)
 
     def prepare(self, given: Params, configurations: Sequence[Params], *_: object) -> Task:
         settings = checked_settings(_KNOWN, given, configurations)

@@ -61,7 +61,7 @@ def measure(bench: Bench, run: Run) -> Measured:
     params = copy.deepcopy(task.settings | configuration)
     if task.warm_up:
         with bench.noting(measured.opened):
-            task.warm_up(params)
+            task.warm_up(params, seed)
     try:
         with bench.noting(measured.opened):
             steps = _timed_steps(task, params, seed)
