@@ -4,15 +4,12 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 
 from hpsearch.errors import UserError
 from hpsearch.runtime.progress import say
 from hpsearch.tasks.sentiment.batches import Piece, halved_to_fit
-
-T = TypeVar("T")
 
 # Only CUDA's allocator has an error class of its own. MPS, cuDNN, cuBLAS and the CPU have words.
 _NO_MEMORY = re.compile("out of memory|ALLOC(ATION)?_FAILED|can't allocate memory")
@@ -46,11 +43,16 @@ class Device:
     release: Callable[[], None] | None = None
     """Hands back what a GPU has kept of the last run."""
     compiles_each_shape: bool = False
+    """MPS does so by itself, and on CUDA a graph is recorded for each."""
+    least_evaluation_size: int = 1
+    """A GPU takes about as long over a step of many reviews as of few."""
 
 
 DEVICES = {
     "cpu": Device("cpu", 2**14),
-    "cuda": Device("cuda", 2**17, torch.cuda.empty_cache),
+    "cuda": Device(
+        "cuda", 2**18, torch.cuda.empty_cache, compiles_each_shape=True, least_evaluation_size=1024
+    ),
     "mps": Device("mps", 2**16, torch.mps.empty_cache, compiles_each_shape=True),
 }
 
@@ -61,7 +63,7 @@ class PassLimit:
 
     tokens: int
 
-    def passes(self, piece: Piece, attempt: Callable[[slice], T]) -> Iterator[T]:
+    def passes[T](self, piece: Piece, attempt: Callable[[slice], T]) -> Iterator[T]:
         """The results of `attempt` on slices of the piece that hold each column once."""
         done = 0
         while done < piece.width:
