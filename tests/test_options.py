@@ -63,7 +63,7 @@ def test_every_public_name_is_visible_and_shadows_no_package():
 FIRST_USE = """
 import sys, typing
 import hpsearch.cli
-hpsearch.cli.app(["compare", "--help"], standalone_mode=False)
+hpsearch.cli.app(["--help"], standalone_mode=False)
 assert "Table" in dir(hpsearch)
 assert not {"numpy", "pandas", "pydantic"} & sys.modules.keys()
 functions = hpsearch.train, hpsearch.read_table, hpsearch.compare, hpsearch.read_results
