@@ -1,4 +1,7 @@
-"""Stored data keeps opening. `formats/1` was written by commit 6fa51c7, and is never rewritten."""
+"""Stored data keeps opening, and is never rewritten.
+
+`formats/1` was written by commit 6fa51c7, and `formats/2` by commit 1780d81 on Python 3.11.
+"""
 
 import shutil
 from importlib.metadata import version
@@ -11,41 +14,57 @@ from samples import CATEGORICAL, ROOT, grid_frame, replay
 import hpsearch
 from hpsearch.runtime.processes import processor_name
 
-STORED = ROOT / "tests" / "formats" / "1"
+FORMATS = ROOT / "tests" / "formats"
 SEARCHERS = "--searchers=grid,grid-shuffled,random,optuna-random:pruner=median"
 
 
-@pytest.fixture(autouse=True)
-def copy(in_empty_folder):
-    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+def copied(stored):
+    shutil.copytree(stored, ".", dirs_exist_ok=True)
+    return stored
 
 
-def test_a_cache_opens_whole():
+@pytest.fixture
+def format_1(in_empty_folder):
+    """The stored folder, of which the working folder is now a copy."""
+    return copied(FORMATS / "1")
+
+
+@pytest.fixture
+def format_2(in_empty_folder):
+    return copied(FORMATS / "2")
+
+
+def train(cli, *flags, code=0):
+    if processor_name() != "AMD EPYC":
+        flags = *flags, "--allow-other-device"
+    return cli("train", "study.toml", "--out=cache", "--device=cpu", *flags, code=code)
+
+
+def test_a_cache_opens_whole(format_1):
     frame = hpsearch.read_table("cache").to_frame(epochs=True)
     assert len(frame) == 24 * 3
     loss = (frame.x - 2) ** 2 + frame.beta.fillna(0) + frame.seed / 10 + 1 / frame.epoch
     assert frame["val_loss"].fillna(-1).tolist() == pytest.approx(loss.mask(frame.x == 0, -1))
 
 
-def test_a_cache_grows_and_keeps_its_runs(cli):
-    other_device = ["--allow-other-device"] * (processor_name() != "AMD EPYC")
-    cli("train", "study.toml", "--out=cache", "--device=cpu", "--set=x=[0,1,2,3,4]", *other_device)
-    before, after = ((folder / "cache/runs.jsonl").read_bytes() for folder in (STORED, Path()))
+def test_a_cache_grows_and_keeps_its_runs(cli, format_1):
+    train(cli, "--set=x=[0,1,2,3,4]")
+    before, after = ((folder / "cache/runs.jsonl").read_bytes() for folder in (format_1, Path()))
     assert after.startswith(before) and len(after.splitlines()) == 30
     assert hpsearch.read_table("cache").manifest.earlier_code == []
     assert f"hpsearch 0.1.0 and {version('hpsearch')}" in cli("check", "cache").out
-    assert not any("versions" in note for note in hpsearch.read_table(STORED / "cache").notes)
+    assert not any("versions" in note for note in hpsearch.read_table(format_1 / "cache").notes)
 
 
-def test_results_open_whole_and_give_their_numbers_again(cli):
+def test_results_open_whole_and_give_their_numbers_again(cli, format_1):
     result = hpsearch.read_results("results")
     for name in ("trials", "searches"):
-        stored = pd.read_parquet(STORED / f"results/{name}.parquet")
+        stored = pd.read_parquet(format_1 / f"results/{name}.parquet")
         pd.testing.assert_frame_equal(getattr(result, name)[stored.columns], stored)
     cli("report", "results")
     assert "--seeds=6 --budget=8" in Path("results/report.md").read_text()
     for name in ("summary", "baseline"):
-        before, after = (pd.read_csv(f / f"results/{name}.csv") for f in (STORED, Path()))
+        before, after = (pd.read_csv(f / f"results/{name}.csv") for f in (format_1, Path()))
         # The speed-up has another definition now, and the rank follows it.
         kept = before.columns.drop(before.filter(regex="^(speedup|rank)").columns)
         shares = before.filter(regex="^found_.*_(low|high)").columns
@@ -54,9 +73,9 @@ def test_results_open_whole_and_give_their_numbers_again(cli):
     assert "own time is in wall-clock seconds" in Path("results/report.md").read_text()
 
 
-def test_results_take_more_seeds(cli):
+def test_results_take_more_seeds(cli, format_1):
     cli("replay", "cache", SEARCHERS, "--seeds=8", "--budget=8", "--jobs=1", "--out=results")
-    before, after = (pd.read_parquet(f / "results/trials.parquet") for f in (STORED, Path()))
+    before, after = (pd.read_parquet(f / "results/trials.parquet") for f in (format_1, Path()))
     assert after["seed"].max() == 7
     kept = after[after["seed"] < 6].reset_index(drop=True)
     before = before[(before["searcher"] != "grid") | (before["seed"] < 2)].reset_index(drop=True)
@@ -73,3 +92,87 @@ def test_the_clock_that_format_1_lacks_is_the_one_that_a_replay_keeps(repeats):
     assert hpsearch.read_results("o").trials["clock"].tolist() == pytest.approx(
         result.trials["clock"]
     )
+
+
+def test_a_cache_of_format_2_opens_whole(format_2):
+    table = hpsearch.read_table("cache")
+    frame = table.to_frame(epochs=True)
+    assert len(frame) == 48 * 3
+    distance = (frame.x - frame.dataset.map({"a": 2, "b": 3})) ** 2
+    loss = distance + frame.beta.fillna(0) + frame.seed / 10 + 1 / frame.epoch
+    assert frame["val_loss"].fillna(-1).tolist() == pytest.approx(loss.mask(frame.x == 0, -1))
+    assert frame["train_seconds"].tolist() == (frame.x + 1).tolist()
+    finished = frame[(frame.epoch == 3) & (frame.x > 0)]
+    assert finished["test_loss"].tolist() == pytest.approx(finished["val_loss"] + 0.5)
+
+
+def test_a_cache_of_format_2_resumes_grows_and_keeps_its_runs(cli, format_2):
+    runs, stored = Path("cache/runs.jsonl"), (format_2 / "cache/runs.jsonl").read_bytes()
+    train(cli, "--jobs=1")
+    assert runs.read_bytes() == stored
+    train(cli, "--jobs=1", "--set=x=[0,1,2,3,4]")
+    assert runs.read_bytes().startswith(stored) and len(runs.read_bytes().splitlines()) == 60
+    assert hpsearch.read_table("cache").manifest.earlier_code == []
+
+
+@pytest.mark.parametrize(
+    "file, named",
+    [(name, name) for name in ("task.py", "helper.py", "shift.txt")] + [("centre.txt", "centre")],
+)
+def test_a_cache_of_format_2_refuses_a_changed_file(cli, format_2, file, named):
+    changed = Path(file).read_text().replace("1", "3").replace("2", "4")
+    Path(file).write_text(changed)
+    assert named in train(cli, "--jobs=1", "--set=x=[0,1,2,3,4]", code=2).err
+    assert Path("cache/runs.jsonl").read_bytes() == (format_2 / "cache/runs.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "folder", ["results", "estimate", "suite/per-table/a", "suite/per-table/b"]
+)
+def test_results_of_format_2_open_whole(format_2, folder):
+    result = hpsearch.read_results(folder)
+    for name in ("trials", "searches"):
+        stored = pd.read_parquet(format_2 / folder / f"{name}.parquet")
+        pd.testing.assert_frame_equal(getattr(result, name)[stored.columns], stored)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "folder, count, words",
+    [
+        ("results", 5, "--label=random=Random"),
+        ("suite", 14, "Over 2 tables, random is on average 1.21x"),
+        ("estimate", 4, "--budget=12"),
+    ],
+)
+def test_a_report_on_format_2_gives_the_stored_numbers(format_2, folder, count, words):
+    result = hpsearch.read_results(folder)
+    assert words in result._repr_html_()
+    result.write("again", report=False)
+    files = list((format_2 / folder).rglob("*.csv"))
+    assert len(files) == count
+    for file in files:
+        stored = pd.read_csv(file)
+        again = pd.read_csv("again" / file.relative_to(format_2 / folder))
+        pd.testing.assert_frame_equal(again[stored.columns], stored, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "out, flags, tables",
+    [
+        ("results", ["--where=dataset=a", SEARCHERS, "--budget=8"], ["."]),
+        (
+            "suite",
+            ["--per=dataset", "--searchers=random,halving", "--budget=8runs"],
+            ["per-table/a", "per-table/b"],
+        ),
+    ],
+)
+def test_results_of_format_2_take_more_seeds(cli, format_2, out, flags, tables):
+    cli("replay", "cache", *flags, "--seeds=8", "--jobs=1", f"--out={out}")
+    for table in tables:
+        file = Path(out, table, "trials.parquet")
+        before, after = pd.read_parquet(format_2 / file), pd.read_parquet(file)
+        assert after["seed"].max() == 7
+        kept = after[after["seed"] < 6].reset_index(drop=True)
+        pd.testing.assert_frame_equal(kept[before.columns], before)
