@@ -35,17 +35,18 @@ def write_imdb():
                 (folder / f"{number}_7.txt").write_text(f"good {label} {half} {number}")
         Path("aclImdb", half, "pos", "8_9.txt").write_text("good in both halves")
         Path("aclImdb", half, "urls_pos.txt").write_text("not a review")
-    with tarfile.open("aclImdb_v1.tar.gz", "w:gz") as archive:
-        archive.add("aclImdb")
+    for name, mode in (("aclImdb_v1.tar.gz", "w:gz"), ("IMDB.TAR.ZST", "w:zst")):
+        with tarfile.open(name, mode) as archive:
+            archive.add("aclImdb")
 
 
 def test_the_archive_and_its_folder_give_the_same_splits():
     write_imdb()
     splits, *others = (
         split_reviews(*read_reviews(Path(path)), WHOLE, 0)
-        for path in ("aclImdb_v1.tar.gz", "aclImdb", ".")
+        for path in ("aclImdb_v1.tar.gz", "IMDB.TAR.ZST", "aclImdb", ".")
     )
-    assert others == [splits, splits]
+    assert others == [splits] * 3
     assert {name: len(split) for name, split in splits.items()} == {
         "train": 12,
         "val": 4,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hpsearch.errors import UserError
 from hpsearch.tables.cells import parse_cell, to_value
-from hpsearch.tables.textfiles import UNREADABLE, parse_cells, read_text
+from hpsearch.tables.textfiles import UNREADABLE, parse_cells, plain_name, read_text
 
 _IMDB_FILE = re.compile(r"(?:^|/)(train|test)/(pos|neg)/[^/.][^/]*\.txt$")
 _VALIDATION_SHARE = 0.25
@@ -23,7 +23,7 @@ class Review(NamedTuple):
 
 def read_reviews(path: Path) -> tuple[list[Review], list[Review]]:
     """The training half and the test half, which a CSV does not have."""
-    if path.is_file() and not path.name.endswith((".tar", ".tar.gz", ".tgz")):
+    if path.is_file() and plain_name(path).suffix.lower() not in (".tar", ".tgz"):
         return _read_csv(path), []
     halves: dict[str, list[Review]] = {"train": [], "test": []}
     try:
