@@ -2,13 +2,13 @@
 
 from hpsearch.api import compare, optuna_searcher, read_results, read_table, train
 from hpsearch.errors import UserError
-from hpsearch.searchers.base import WAIT, Outcome, Train
+from hpsearch.searchers.protocol import WAIT, Outcome, Train
+lazy from hpsearch.space import Space
+lazy from hpsearch.table.table import Table
 
 # These need NumPy or pandas, which would make --help slow.
-lazy from hpsearch.report.comparison import Comparison
-lazy from hpsearch.report.suite import Suite
-lazy from hpsearch.space import Space
-lazy from hpsearch.tables.table import Table
+lazy from hpsearch.workflow.comparison import Comparison
+lazy from hpsearch.workflow.suite import Suite
 
 __all__ = ["WAIT", "Comparison", "Outcome", "Space", "Suite", "Table", "Train", "UserError"]
 __all__ += ["compare", "optuna_searcher", "read_results", "read_table", "train"]

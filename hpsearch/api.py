@@ -8,39 +8,30 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from hpsearch.assignments import split_outside_brackets
 from hpsearch.errors import UserError
+from hpsearch.flags import accepts
 from hpsearch.options import ComputeOptions, ReadOptions, ReplayOptions, ReportOptions, TrainOptions
-from hpsearch.runtime.assignments import split_outside_brackets
-from hpsearch.runtime.flags import accepts
-from hpsearch.searchers.base import Factory
+from hpsearch.searchers.protocol import Factory
 from hpsearch.searchers.registry import DEFAULTS
-lazy from hpsearch.report.comparison import Comparison
-lazy from hpsearch.report.job import Job, reopen
-lazy from hpsearch.report.suite import Suite
+lazy from hpsearch.readers import members
+lazy from hpsearch.readers.members import Sources
+lazy from hpsearch.readers.read import Source
 lazy from hpsearch.searchers.optuna import with_sampler
-lazy from hpsearch.searchers.spec import Searchers, parse_searchers
-lazy from hpsearch.tables import suites
-lazy from hpsearch.tables.read import Source
-lazy from hpsearch.tables.suites import Sources
-lazy from hpsearch.tables.table import Table
+lazy from hpsearch.searchers.spec import Searchers
+lazy from hpsearch.table.table import Table
 lazy from hpsearch.tasks.task import Fit
-lazy from hpsearch.training.runner import run_study
-lazy from hpsearch.training.study import GridLike, make_study
+lazy from hpsearch.training.study import GridLike
+lazy from hpsearch.workflow.compare import Comparer
+lazy from hpsearch.workflow.comparison import Comparison
+lazy from hpsearch.workflow.folders import Output
+lazy from hpsearch.workflow.reopen import reopen
+lazy from hpsearch.workflow.suite import Suite
+lazy from hpsearch.workflow.train import fill_cache
 
 type PathLike = str | os.PathLike[str]
 
 DEFAULT_TABLE = "imdb-lstm-small"
-
-
-def fill_cache(
-    task: Fit | PathLike, grid: GridLike | None, out: PathLike | None, options: dict[str, Any]
-) -> Path:
-    """Like `train`, but return the cache's folder without reading it."""
-    training, folder = TrainOptions.of(options), Path(out).expanduser() if out else None
-    study = make_study(task, grid, folder, training)
-    folder = folder or Path("caches", study.name)
-    run_study(study, folder, training, ComputeOptions.of(options))
-    return folder
 
 
 @accepts(TrainOptions, ComputeOptions, ReadOptions)
@@ -60,7 +51,8 @@ def train(
     scipy.stats. `out` is the cache's folder, by default caches/NAME.
     """
     reading = ReadOptions.of(options)
-    return read_table(fill_cache(task, grid, out, options), **vars(reading))
+    training, compute = TrainOptions.of(options), ComputeOptions.of(options)
+    return members.read_one(fill_cache(task, grid, _folder(out), training, compute), reading)
 
 
 @accepts(ReadOptions)
@@ -70,21 +62,7 @@ def read_table(source: "Source", **options: Any) -> "Table":
     The options are needed only where the columns' names leave something open, and the UserError
     that is raised then names the one to add.
     """
-    return suites.read_one(source, ReadOptions.of(options))
-
-
-def run_comparison(
-    sources: Sources, searchers: Searchers, per: str | None, out: Path | None, **options: Any
-) -> Comparison | Suite:
-    """Like `compare`. With the option `default_out`, it finds a folder where `out` is None."""
-    job = Job(parse_searchers(searchers), options, options["report"], options["overwrite"])
-    members = suites.members(sources, ReadOptions.of(options), per)
-    make_room = options.get("default_out", False) and not out
-    if make_room:
-        out = Path("results", suites.default_folder(sources, members, per))
-    if suites.is_suite(sources, per):
-        return job.on_suite(members, out)
-    return job.on_table(members[0], out, make_room)
+    return members.read_one(source, ReadOptions.of(options))
 
 
 @accepts(ReplayOptions, ReportOptions, ComputeOptions, ReadOptions)
@@ -110,10 +88,7 @@ def compare(
     true, and searches that the folder already holds are not computed again. Another table's
     results there are replaced only with `overwrite`.
     """
-    folder = Path(out).expanduser() if out else None
-    return run_comparison(
-        table, searchers, per, folder, report=report, overwrite=overwrite, **options
-    )
+    return Comparer(searchers, Output(report, overwrite), options).compare(table, per, _folder(out))
 
 
 @accepts(ReportOptions)
@@ -129,9 +104,14 @@ def read_results(
         raise UserError("Name at least one folder of results.")
     if isinstance(searchers, str):
         searchers = split_outside_brackets(searchers, ",")
-    return reopen([Path(each).expanduser() for each in folders], list(searchers or []), options)
+    paths = [Path(folder).expanduser() for folder in folders]
+    return reopen(paths, list(searchers or []), options)
 
 
 def optuna_searcher(make_sampler: Callable[..., Any]) -> Factory:
-    """A searcher from an Optuna sampler's class, or from a function of `seed` that makes one."""
+    """Make a searcher from an Optuna sampler's class, or from a function of `seed` giving one."""
     return with_sampler(make_sampler)
+
+
+def _folder(out: PathLike | None) -> Path | None:
+    return Path(out).expanduser() if out else None

@@ -1,4 +1,4 @@
-"""The command line: it parses, calls the API and prints."""
+"""The command line: it parses, starts a workflow and prints."""
 
 import inspect
 import io
@@ -14,16 +14,20 @@ import typer
 
 from hpsearch import api
 from hpsearch.errors import UserError
+from hpsearch.flags import Option, Options, with_parameters
 from hpsearch.options import ComputeOptions, ReadOptions, ReplayOptions, ReportOptions, TrainOptions
-from hpsearch.runtime.flags import Option, Options, with_parameters
-from hpsearch.runtime.garbage import collecting_seldom
-from hpsearch.runtime.progress import say
 from hpsearch.searchers.registry import DEFAULTS
-lazy from hpsearch.report.comparison import Report
+from hpsearch.workers.garbage import collecting_seldom
+from hpsearch.workers.progress import say
+lazy from hpsearch.readers.members import listing, suites
 lazy from hpsearch.report.render.terminal import print_document
+lazy from hpsearch.report.text.table_facts import in_full
 lazy from hpsearch.searchers.spec import Spec, all_names
-lazy from hpsearch.tables.description import describe, in_full
-lazy from hpsearch.tables.suites import listing, suites
+lazy from hpsearch.table.description import describe
+lazy from hpsearch.workflow.compare import Comparer
+lazy from hpsearch.workflow.folders import Output
+lazy from hpsearch.workflow.reportable import Reportable
+lazy from hpsearch.workflow.train import fill_cache
 
 app = typer.Typer(
     help="Train a hyperparameter grid once, then compare search libraries by replaying them.",
@@ -83,7 +87,8 @@ def train(
     **options: Any,
 ) -> None:
     """Stage 1: train the runs of a study that its cache lacks."""
-    folder = api.fill_cache(study, None, out, options)
+    training, compute = TrainOptions.of(options), ComputeOptions.of(options)
+    folder = fill_cache(study, None, out and out.expanduser(), training, compute)
     print(f"The cache is complete. Next: hpsearch compare {folder}")
 
 
@@ -118,16 +123,15 @@ def _replay(
     ] = ",".join(DEFAULTS),
     **options: Any,
 ) -> None:
-    sources = tables or [api.DEFAULT_TABLE]
-    options |= {
-        "report": context.info_name == "compare",
-        "overwrite": overwrite,
-        "default_out": True,
-    }
-    result = api.run_comparison(
-        sources if sources[1:] else sources[0], searchers, per, out, **options
-    )
-    if options["report"]:
+    tables = tables or [api.DEFAULT_TABLE]
+    sources = tables if len(tables) > 1 else tables[0]
+    output = Output(report=context.info_name == "compare", overwrite=overwrite)
+    comparer = Comparer(searchers, output, options)
+    if out:
+        result = comparer.compare(sources, per, out)
+    else:
+        result = comparer.compare_in_default_folder(sources, per)
+    if output.report:
         _show(result)
     else:
         print(f"Results: {result.folder}. Next: hpsearch report {result.folder}")
@@ -183,7 +187,7 @@ def tables() -> None:
             print(f"    {table}")
 
 
-def _show(result: Report) -> None:
+def _show(result: Reportable) -> None:
     print_document(result.document)
     print(f"\nReport: {result.folder}/report.html (beside it: Markdown, LaTeX, CSV and figures)")
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Gt, Le, Lt
 
-from hpsearch.runtime import assignments
-from hpsearch.runtime.flags import Flag, Options
+from hpsearch import assignments
+from hpsearch.flags import Flag, Options
 
 Epoch = Literal["last", "best"]
 

@@ -166,3 +166,12 @@ class Space:
 
 def all_numbers(values: Sequence[Value]) -> bool:
     return all(type(value) in (int, float) for value in values)
+
+
+def evenly_spaced(numbers: Sequence[float]) -> bool:
+    """As by `linspace` or `logspace`. They must be sorted."""
+    if len(numbers) < 4:
+        return False
+    floats = np.array(numbers, float)
+    gaps = [np.diff(floats), *([np.diff(np.log(floats))] if floats[0] > 0 else [])]
+    return any(np.allclose(steps, steps[0], 0.02, 0) for steps in gaps)

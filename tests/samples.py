@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import hpsearch
-from hpsearch.tables.description import describe
+from hpsearch.table.description import describe
 
 ROOT = Path(__file__).parent.parent
 HPSEARCH = [sys.executable, "-m", "hpsearch"]

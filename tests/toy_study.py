@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hpsearch.tables import cache
+from hpsearch.table import cache
 
 TASK = """
 import os, signal, time

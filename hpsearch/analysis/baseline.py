@@ -14,10 +14,10 @@ import pandas as pd
 
 from hpsearch.analysis import statistics
 from hpsearch.analysis.statistics import Floats
-from hpsearch.replay.results import Results
-from hpsearch.replay.rules import period_of_seeds, run_met
+from hpsearch.results.picks import period_of_seeds, run_met
+from hpsearch.results.results import Results
 from hpsearch.space import Indices
-from hpsearch.tables.table import at_least
+from hpsearch.table.table import at_least
 
 # Over all shuffles of a simulation. Its error goes with the costs' spread over the root of this.
 _DRAWS_PER_VARIANCE, _FEWEST_DRAWS, _MOST_DRAWS = 600_000, 1_000_000, 16_000_000

@@ -13,7 +13,7 @@ from hpsearch.analysis.ranking import Ranking
 from hpsearch.analysis.statistics import Floats
 from hpsearch.analysis.trajectories import Trajectories
 from hpsearch.analysis.tuning import Tuning
-from hpsearch.replay.results import Results
+from hpsearch.results.results import Results
 
 BASELINE = "shuffled grid, expected"
 """The line that stands for the baseline."""

@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 
 from hpsearch.analysis.trajectories import Trajectories
-from hpsearch.replay.results import Results, SearcherRecord
-from hpsearch.replay.rules import period_of_seeds
+from hpsearch.results.metadata import SearcherRecord
+from hpsearch.results.picks import period_of_seeds
+from hpsearch.results.results import Results
 
 _NEARLY_ALL = 0.75
 _WELL_BEFORE = 0.75

@@ -14,7 +14,7 @@ from hpsearch.analysis.landscape import configurations
 from hpsearch.analysis.ranking import Ranking
 from hpsearch.analysis.summary import AMOUNTS, with_ranking
 from hpsearch.analysis.trajectories import Trajectories
-from hpsearch.replay.results import Results
+from hpsearch.results.results import Results
 from hpsearch.space import all_numbers
 
 # Refits share the model's own faults, so its error on known grids is added: this share of the

@@ -9,9 +9,9 @@ import pandas as pd
 
 from hpsearch.analysis import statistics
 from hpsearch.analysis.statistics import Flags
-from hpsearch.replay.results import Results
-from hpsearch.tables import names
-from hpsearch.tables.table import at_least
+from hpsearch.readers import names
+from hpsearch.results.results import Results
+from hpsearch.table.table import at_least
 
 _GOOD_SHARE = 0.05
 _TOP = 10

@@ -12,8 +12,8 @@ from hpsearch.analysis import statistics
 from hpsearch.analysis.baseline import Baseline, mean_area, speedup
 from hpsearch.analysis.statistics import Estimate, Floats
 from hpsearch.analysis.trajectories import Trajectories
-from hpsearch.replay.results import Results
-from hpsearch.tables import names
+from hpsearch.readers import names
+from hpsearch.results.results import Results
 
 type Withheld = Literal["sparse", "equal scores", "short horizon"]
 

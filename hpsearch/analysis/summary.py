@@ -11,7 +11,7 @@ from hpsearch.analysis.landscape import are_good
 from hpsearch.analysis.ranking import Ranking
 from hpsearch.analysis.statistics import Estimate, Flags
 from hpsearch.analysis.trajectories import Trajectories
-from hpsearch.replay.results import Results
+from hpsearch.results.results import Results
 
 _FRACTIONS = (0.1, 0.25, 0.5, 1.0)
 AMOUNTS = ["iterations", "distinct", "train_seconds", "search_seconds", "wall_seconds"]

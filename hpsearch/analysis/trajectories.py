@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hpsearch.analysis.statistics import Flags, Floats
-from hpsearch.replay.results import Results
-from hpsearch.replay.rules import choose_picks, pick_merits
+from hpsearch.results.picks import choose_picks, pick_merits
+from hpsearch.results.results import Results
 from hpsearch.space import Indices
-from hpsearch.tables.table import at_least
+from hpsearch.table.table import at_least
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ import pandas as pd
 from hpsearch.analysis import statistics
 from hpsearch.analysis.landscape import configurations
 from hpsearch.analysis.levels import levels
-from hpsearch.replay.results import Results
-from hpsearch.tables.table import at_least
+from hpsearch.results.results import Results
+from hpsearch.table.table import at_least
 
 _MOST_VALUES = 24
 _MOST_TRIALS = 1000

@@ -17,12 +17,12 @@ from threadpoolctl import threadpool_limits
 
 from hpsearch.options import ReplayOptions
 from hpsearch.replay.objective import Objective
-from hpsearch.replay.rules import Budget
 from hpsearch.replay.search import Search, Trial
-from hpsearch.runtime.garbage import collecting_seldom
-from hpsearch.runtime.processes import processor_name
-from hpsearch.searchers.base import Abilities
+from hpsearch.results.costs import Budget
+from hpsearch.searchers.protocol import Abilities
 from hpsearch.searchers.spec import Spec
+from hpsearch.workers.garbage import collecting_seldom
+from hpsearch.workers.processes import processor_name
 
 _TRIAL_COLUMNS = {
     "configuration": ("configuration", "int64"),

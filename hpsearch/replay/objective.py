@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpsearch.options import ReplayOptions
-from hpsearch.replay.rules import Budget, average_run, run_met
-from hpsearch.searchers.base import Effort, Outcome, Proposal, State
+from hpsearch.results.costs import Budget, average_run
+from hpsearch.results.picks import run_met
+from hpsearch.searchers.protocol import Effort, Outcome, Proposal, State
 from hpsearch.space import Indices, Point, Space
-from hpsearch.tables.table import Table
+from hpsearch.table.table import Table
 
 type Floats = NDArray[np.float64]
 

@@ -10,26 +10,23 @@ import pandas as pd
 
 from hpsearch.errors import UserError
 from hpsearch.options import ReplayOptions, ReportOptions
+from hpsearch.readers.members import Member
 from hpsearch.replay.batch import Batch, Replayed, isolated, replay_batch
-from hpsearch.replay.estimate import ModelObjective, fit_models, is_estimated, replay_on_models
+from hpsearch.replay.budgets import TIME_HINT, default_time_budget, parse_budget
+from hpsearch.replay.kept import Store
+from hpsearch.replay.modelled import ModelObjective, fit_models, is_estimated, replay_on_models
 from hpsearch.replay.objective import Objective
-from hpsearch.replay.results import Metadata, Results, SearcherRecord, SearchError
-from hpsearch.replay.rules import (
-    TIME_HINT,
-    Budget,
-    default_time_budget,
-    parse_budget,
-    period_of_seeds,
-)
-from hpsearch.replay.store import Store
 from hpsearch.replay.totals import add_estimated_totals, add_totals, run_frame
-from hpsearch.runtime.progress import say
-from hpsearch.searchers.base import Abilities, Effort, Searcher
+from hpsearch.results.costs import Budget
+from hpsearch.results.metadata import Metadata, SearcherRecord, SearchError
+from hpsearch.results.picks import period_of_seeds
+from hpsearch.results.results import Results
+from hpsearch.searchers.protocol import Abilities, Effort, Searcher
 from hpsearch.searchers.spec import Spec
-from hpsearch.tables.description import describe
-from hpsearch.tables.draws import check_random_draws
-from hpsearch.tables.suites import Member
-from hpsearch.tables.table import Table
+from hpsearch.surrogate.draws import check_random_draws
+from hpsearch.table.description import describe
+from hpsearch.table.table import Table
+from hpsearch.workers.progress import say
 
 _QUICK_SEEDS, _SLOW_SEEDS = 100, 30
 _MOST_TRIALS_IN_ALL = 100_000_000

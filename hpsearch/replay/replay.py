@@ -10,13 +10,13 @@ import loky
 
 from hpsearch.errors import UserError
 from hpsearch.options import ComputeOptions, ReplayOptions, ReportOptions
+from hpsearch.readers.members import Member
 from hpsearch.replay.batch import Batch, Replayed
 from hpsearch.replay.plan import Plan, seed_count
-from hpsearch.replay.results import Results
-from hpsearch.runtime.executor import Executor, Job, Shared, open_executor, thread_limits
-from hpsearch.runtime.progress import Advance, progress, say
+from hpsearch.results.results import Results
 from hpsearch.searchers.spec import Spec
-from hpsearch.tables.suites import Member
+from hpsearch.workers.executor import Executor, Job, Shared, open_executor, thread_limits
+from hpsearch.workers.progress import Advance, progress, say
 
 # The baselines run about this many trials in the time that worker processes take to start.
 _TRIALS_WORTH_WORKERS = 300_000

@@ -9,8 +9,8 @@ from typing import Any
 
 from hpsearch.options import ReplayOptions
 from hpsearch.replay.objective import Objective
-from hpsearch.replay.rules import Budget
-from hpsearch.searchers.base import WAIT, Abilities, Outcome, Proposal, Train
+from hpsearch.results.costs import Budget
+from hpsearch.searchers.protocol import WAIT, Abilities, Outcome, Proposal, Train
 from hpsearch.searchers.spec import Spec
 
 

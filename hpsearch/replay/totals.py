@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hpsearch.options import Epoch, ReplayOptions
-from hpsearch.replay.rules import SEARCH, choose_picks, pick_merits, pick_tests
-from hpsearch.tables.table import Table
+from hpsearch.results.picks import SEARCH, choose_picks, pick_merits, pick_tests
+from hpsearch.table.table import Table
 
 _CLOCKS = ["cost_seconds", "started_seconds", "elapsed_seconds"]
 

@@ -1,163 +1,189 @@
-"""What a report on one table holds, in order."""
+"""What a report on one table holds, in order. An estimate is called one wherever it appears."""
 
-import hashlib
-import re
-from collections.abc import Iterable
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 
 import pandas as pd
 
-from hpsearch.analysis.landscape import Landscape
-from hpsearch.analysis.ranking import Ranking
-from hpsearch.analysis.tuning import Tuning
-from hpsearch.options import ReportOptions
-from hpsearch.replay.results import Results
-from hpsearch.report.document import Document, Plot, Section
-from hpsearch.report.tables import landscape as grid_tables
+from hpsearch.analysis.analysis import Analysis
+from hpsearch.report.document import Document, Plot, Section, Sentence, Tabular
+from hpsearch.report.figures.plots import as_estimate, plots
+from hpsearch.report.layout import label_key, split_by_room
+from hpsearch.report.tables import grid
 from hpsearch.report.tables import searchers as searcher_tables
-from hpsearch.report.text import by, methods, notes, verdict
+from hpsearch.report.text import by, captions, methods, modelling, notes, verdict
 from hpsearch.report.text.terms import Terms
 
-_MOST_WORDS = 900
+
+def compose(analysis: Analysis) -> Document:
+    return _Composer(analysis).document()
 
 
-def compose(
-    results: Results,
-    options: ReportOptions,
-    landscape: Landscape,
-    ranking: Ranking,
-    summary: pd.DataFrame,
-    status: pd.DataFrame,
-    tuning: Tuning | None,
-    plots: dict[str, Plot],
-) -> Document:
-    metadata, table, terms = results.metadata, results.table, Terms.of(results, options)
-    rows = shown_rows(summary, status)
-    effort = effort_in_words(results, rows, status, terms)
+class _Composer:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, self._options = analysis, analysis.options
+        self._results, self._metadata = analysis.results, analysis.results.metadata
+        self._table, self._model = self._metadata.table, self._metadata.model
+        self._ranking, self._status = analysis.ranking, analysis.status
+        self._landscape = analysis.landscape
+        self._terms = Terms.of(self._metadata, self._options, self._ranking.horizon)
+        self._horizon = self._terms.time(self._ranking.horizon)
+        self._shows_searchers = self._ranking.withheld != "sparse"
 
-    def figures(*names: str) -> list[Plot]:
-        return [plots[name] for name in names if name in plots]
+    def document(self) -> Document:
+        metadata, name = self._metadata, self._table.name
+        subject = "Estimated hyperparameter searches" if self._model else "Hyperparameter searches"
+        title = f"{subject} on {name}"
+        opening, left_over = verdict.within_limit(self._verdict())
+        lead = self._main_table() if self._shows_searchers else self._top_table()
+        first_screen = Section(title, [opening], [lead], self._figures("speedup"))
+        remarks = Section("Notes", [*left_over, *self._notes()], in_terminal=True)
+        sections, moved = split_by_room(first_screen, [remarks, *self._sections()])
+        rerun = methods.with_same_budget(metadata)
+        return Document(
+            title=title,
+            key=label_key(name, [metadata.model_dump_json(), repr(self._options)]),
+            verdict=opening,
+            table=lead,
+            plot=self._plots.get("speedup"),
+            sections=sections,
+            appendix=[*moved, *self._appendix()],
+            methods=list(self._methods()),
+            command=methods.command(rerun, self._options, metadata.table_arguments),
+            bibliography=self._bibliography(),
+        )
 
-    limits = [verdict.on_epochs(metadata)] * landscape.epochs_disagree
-    limits += verdict.on_unspent(status, terms)
-    opening, remarks = verdict.within_limit(verdict.sentences(results, ranking, terms, limits))
-    remarks += notes.on_table(results, landscape, terms)
-    lead = top = grid_tables.top(table, landscape, terms)
-    sections, appendix = by_sections(tuning, landscape, terms, plots)
-    described = list(methods.on_table(results))
-    if ranking.withheld != "sparse":
-        marks = [list(notes.at_row(results, status, name)) for name in rows.index]
-        lead = searcher_tables.main(rows, terms, _caption(results, rows, terms, effort), marks)
-        remarks += notes.on_searchers(results, status, terms)
-        aim = f"{table.name}, to {table.direction} {terms.score}"
-        aim += f" at each run's {results.rules.epoch} epoch" * bool(table.epochs)
-        described[:0] = methods.on_replay(metadata, terms, aim, effort)
-        pruners = rows[rows.index.isin([r.name for r in metadata.searchers if r.stops_early])]
-        details = [
+    @cached_property
+    def _rows(self) -> pd.DataFrame:
+        """The summary by searcher, in the order to show."""
+        rows = verdict.in_order(self._analysis.summary.set_index("searcher"))
+        # One fixed order has no intervals, however often it was run.
+        fixed = self._status.index[self._status["fixed_order"]]
+        rows.loc[fixed, rows.filter(regex="_(low|high)$").columns] = float("nan")
+        return rows
+
+    @cached_property
+    def _effort(self) -> str:
+        """The seeds and the budget, in words."""
+        seeds = self._rows["seeds"] + self._status["crashed"]
+        grids = [record.name for record in self._metadata.searchers if record.entry.fixed_order]
+        if len(grids) < len(seeds):
+            seeds = seeds.drop(grids, errors="ignore")
+        budget = methods.budget_in_words(self._results, self._terms)
+        return f"{methods.seeds_in_words(seeds, self._terms)} of {budget}"
+
+    @cached_property
+    def _plots(self) -> dict[str, Plot]:
+        drawn = plots(self._analysis.curves, self._terms)
+        return {name: as_estimate(plot) for name, plot in drawn.items()} if self._model else drawn
+
+    @cached_property
+    def _has_tests(self) -> bool:
+        return bool(self._rows["p_value"].notna().any())
+
+    def _figures(self, *names: str) -> list[Plot]:
+        return [self._plots[name] for name in names if name in self._plots]
+
+    def _verdict(self) -> list[str]:
+        compared, terms = self._analysis.compared, self._terms
+        if self._model:
+            first, *others = verdict.sentences(compared, self._ranking, terms, [])
+            return [f"{modelling.quality(self._model)} {first}", *others]
+        limits = []
+        if self._landscape.epochs_disagree:
+            limits.append(verdict.on_epochs(self._metadata))
+        limits += verdict.on_unspent(self._status, terms)
+        return verdict.sentences(compared, self._ranking, terms, limits)
+
+    def _main_table(self) -> Tabular:
+        rows, terms, compared = self._rows, self._terms, self._analysis.compared
+        footnotes = [list(notes.at_row(compared, self._status, name)) for name in rows.index]
+        if self._model:
+            name = self._table.name
+            caption = captions.of_estimate(rows, name, self._model, self._effort, self._horizon)
+            return searcher_tables.estimated(rows, terms, caption, footnotes)
+        caption = captions.of_table(rows, self._table, self._effort, self._horizon)
+        return searcher_tables.main(rows, terms, caption, footnotes)
+
+    def _top_table(self) -> Tabular:
+        return grid.top(self._table, self._landscape, self._terms)
+
+    def _notes(self) -> Iterator[str]:
+        yield from notes.on_table(self._results, self._landscape, self._terms)
+        if self._shows_searchers:
+            yield from notes.on_searchers(self._results, self._status, self._terms)
+
+    def _sections(self) -> Iterator[Section]:
+        terms = self._terms
+        if advice := self._analysis.advice:
+            paragraphs = list(modelling.where_next(self._table, advice, terms))
+            tables = [grid.importance(advice)]
+            yield Section("Where to search next", paragraphs, tables, in_terminal=True)
+            yield Section("The best recorded rows", tables=[self._top_table()])
+        if tuning := self._analysis.tuning:
+            paragraphs, tables = list(by.paragraphs(tuning, terms)), [grid.by_value(tuning, terms)]
+            figures = self._figures("by-trials")
+            yield Section(f"By {tuning.parameter}", paragraphs, tables, figures, in_terminal=True)
+        if not self._model and not self._ranking.withheld:
+            tolerance = self._options.tolerance
+            rule = "the top 5%" if tolerance is None else f"within {tolerance:g} of the best"
+            good = f"{rule}, {self._landscape.good:,} in all"
+            gains = searcher_tables.at_horizon(self._rows, terms, good)
+            yield Section("Up to the horizon", tables=[gains], plots=self._figures("rank-by-time"))
+
+    def _appendix(self) -> Iterator[Section]:
+        table, landscape, terms = self._table, self._landscape, self._terms
+        if tuning := self._analysis.tuning:
+            yield Section("Tuning", tables=grid.by_details(tuning, landscape.varying))
+        pairs = searcher_tables.pairs(self._ranking.pairs, terms)
+        if self._model:
+            pairs = [replace(shown, caption=f"Estimated. {shown.caption}") for shown in pairs]
+            figures = self._figures("rank-by-time", "parameter-effects", "learning-curves")
+            yield Section("Pairs and curves", tables=pairs, plots=figures)
+            return
+        on_table = [*grid.variance(table, landscape, terms), *grid.failed(table, landscape, terms)]
+        if self._shows_searchers:
+            yield Section("Searchers in detail", tables=self._details(pairs))
+            curves = self._figures("best-by-time", "best-by-iteration", "time-by-iteration")
+            yield Section("Curves", plots=curves)
+            on_table.insert(0, self._top_table())
+        figures = self._figures("learning-curves", "parameter-effects")
+        yield Section("The table", tables=on_table, plots=figures)
+
+    def _details(self, pairs: list[Tabular]) -> list[Tabular]:
+        rows, terms = self._rows, self._terms
+        stopping = [record.name for record in self._metadata.searchers if record.stops_early]
+        return [
             *searcher_tables.tests(rows, terms),
-            *searcher_tables.pairs(ranking.pairs, terms),
+            *pairs,
             searcher_tables.reaching(rows, terms),
             searcher_tables.costs(rows, terms),
-            *searcher_tables.pruning(pruners, terms),
-            searcher_tables.usual_picks(rows, terms, landscape.varying),
+            *searcher_tables.pruning(rows[rows.index.isin(stopping)], terms),
+            searcher_tables.usual_picks(rows, terms, self._landscape.varying),
         ]
-        curves = figures("best-by-time", "best-by-iteration", "time-by-iteration")
-        appendix += [Section("Searchers in detail", [], details), Section("Curves", [], [], curves)]
-    if not ranking.withheld:
-        rule = (
-            "the top 5%"
-            if options.tolerance is None
-            else f"within {options.tolerance:g} of the best"
-        )
-        gains = searcher_tables.at_horizon(rows, terms, f"{rule}, {landscape.good:,} in all")
-        sections.append(Section("Up to the horizon", [], [gains], figures("rank-by-time")))
-        described.append(methods.on_speedup(terms.time(ranking.horizon)))
-    if tested := bool(rows["p_value"].notna().any()):
-        described += methods.on_tests(ranking.pairs)
-    on_grid = [top] * (lead is not top) + grid_tables.variance(table, landscape, terms)
-    on_grid += grid_tables.failed(table, landscape, terms)
-    appendix.append(
-        Section("The table", [], on_grid, figures("learning-curves", "parameter-effects"))
-    )
 
-    sections.insert(0, Section("Notes", remarks, in_terminal=True))
-    title = f"Hyperparameter searches on {table.name}"
-    first_screen = Section(title, [opening], [lead], figures("speedup"))
-    front, moved = fit(first_screen, sections)
-    return Document(
-        title,
-        label_key(table.name, [metadata.model_dump_json(), repr(options)]),
-        opening,
-        lead,
-        plots.get("speedup"),
-        front,
-        moved + appendix,
-        described,
-        methods.command(methods.with_same_budget(metadata), options, metadata.table_arguments),
-        "\n".join(
-            [
-                *methods.references(metadata),
-                *methods.sources(metadata),
-                *[methods.HOLM] * tested,
-                "",
-            ]
-        ),
-    )
+    def _methods(self) -> Iterator[Sentence]:
+        if self._shows_searchers:
+            yield from methods.on_replay(self._metadata, self._terms, self._aim(), self._effort)
+        yield from methods.on_table(self._results)
+        if self._model:
+            yield from modelling.method(self._model, self._results.timed)
+        if self._model or not self._ranking.withheld:
+            yield methods.on_speedup(self._horizon)
+        if self._has_tests and not self._model:
+            yield from methods.on_tests(self._ranking.pairs)
 
+    def _aim(self) -> str:
+        aim = f"{self._table.name}, to {self._table.direction} {self._terms.score}"
+        if self._model:
+            return f"a model of {aim}"
+        if self._table.epochs:
+            return f"{aim} at each run's {self._results.rules.epoch} epoch"
+        return aim
 
-def shown_rows(summary: pd.DataFrame, status: pd.DataFrame) -> pd.DataFrame:
-    rows = verdict.in_order(summary.set_index("searcher"))
-    # One fixed order has no intervals, however often it was run.
-    fixed = status.index[status["fixed_order"]]
-    rows.loc[fixed, rows.filter(regex="_(low|high)$").columns] = float("nan")
-    return rows
-
-
-def effort_in_words(
-    results: Results, rows: pd.DataFrame, status: pd.DataFrame, terms: Terms
-) -> str:
-    counted = rows["seeds"] + status["crashed"]
-    grids = [each.name for each in results.metadata.searchers if each.entry.fixed_order]
-    seeds = counted.drop(grids, errors="ignore") if len(grids) < len(counted) else counted
-    return f"{methods.seeds_in_words(seeds, terms)} of {methods.budget_in_words(results, terms)}"
-
-
-def by_sections(
-    tuning: Tuning | None, landscape: Landscape, terms: Terms, plots: dict[str, Plot]
-) -> tuple[list[Section], list[Section]]:
-    """For --by: the part for the page, and that for the appendix."""
-    if not tuning:
-        return [], []
-    words, shown = list(by.paragraphs(tuning, terms)), [grid_tables.by_value(tuning, terms)]
-    details = Section("Tuning", [], grid_tables.by_details(tuning, landscape.varying))
-    return [Section(f"By {tuning.parameter}", words, shown, [plots["by-trials"]], True)], [details]
-
-
-def fit(first_screen: Section, sections: list[Section]) -> tuple[list[Section], list[Section]]:
-    """The sections that fit on the page, and those that go to the appendix for want of room."""
-    front, moved, words = list[Section](), list[Section](), first_screen.words
-    for section in sections:
-        if fits := words + section.words <= _MOST_WORDS:
-            words += section.words
-        (front if fits else moved).append(section)
-    return front, moved
-
-
-def label_key(name: str, facts: Iterable[str]) -> str:
-    digest = hashlib.sha256("".join(facts).encode()).hexdigest()[:6]
-    return "-".join([*re.findall("[a-z0-9]+", name.lower())[:4], digest])
-
-
-def _caption(results: Results, rows: pd.DataFrame, terms: Terms, effort: str) -> str:
-    table = results.table
-    caption = f"Searchers on {table.name} ({table.configurations:,} configurations), with {effort}."
-    if rows["speedup"].notna().any():
-        caption += (
-            " The speed-up is how many times faster a shuffled grid would have to train to do as "
-            f"well over the first {terms.time(results.horizon)}, the horizon."
-        )
-    if (rows["different"] & (rows["speedup"] > 1)).any():
-        caption += " Bold is faster than that grid by a t-test with Holm's correction."
-    caption += " The other columns are means over whole searches."
-    if rows["seeds"].max() > 1:
-        caption += " Brackets are 95% intervals over searcher seeds, not over training noise."
-    return caption
+    def _bibliography(self) -> str:
+        entries = [*methods.references(self._metadata), *methods.sources(self._metadata)]
+        if self._has_tests or self._model:
+            entries.append(methods.HOLM)
+        return "\n".join([*entries, ""])

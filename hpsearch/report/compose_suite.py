@@ -1,22 +1,21 @@
 """What a report across tables holds, in order."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from hpsearch.analysis.suite import Standings
+from hpsearch.analysis.standings import Standings
 from hpsearch.options import ReportOptions
-from hpsearch.replay.results import Metadata
-from hpsearch.report.compose import fit, label_key
 from hpsearch.report.document import Document, Plot, Section
 from hpsearch.report.figures import draw
 from hpsearch.report.figures.plots import plots
-from hpsearch.report.tables import suite as tables
-from hpsearch.report.text import methods, suite, verdict
+from hpsearch.report.layout import label_key, split_by_room
+from hpsearch.report.tables import across as tables
+from hpsearch.report.text import captions, methods, suite_verdict, verdict
 from hpsearch.report.text.terms import Terms, searcher_labels
 from hpsearch.report.text.wording import counted
+from hpsearch.results.metadata import Metadata
 
 
 def compose_suite(
@@ -42,18 +41,19 @@ def compose_suite(
 
     seeds = standings.per_table.groupby("searcher", sort=False)["seeds"].max()
     seeds = seeds[[not records[name].entry.fixed_order for name in seeds.index]]
-    effort = suite.budget_in_words(list(members.values()))
+    effort = suite_verdict.budget_in_words(list(members.values()))
     effort = f"{methods.seeds_in_words(seeds, terms)} of {effort}" if len(seeds) else effort
-    marks = [list(suite.at_row(name, members, standings)) for name in rows.index]
-    lead = tables.main(rows, terms, standings.tables, effort, marks)
+    marks = [list(suite_verdict.at_row(name, members, standings)) for name in rows.index]
     estimated = [name for name, each in members.items() if each.model]
     partly = [f"On {counted(len(estimated), 'table')} the speed-ups are estimated from a model."]
     partly *= bool(estimated)
-    lead = replace(lead, caption=" ".join([lead.caption, *partly]))
-    limits = [*partly, *suite.limits(rows, standings, merged, terms)]
-    sentences = list(suite.sentences(rows, standings, merged, terms))
+    lead = tables.main(
+        rows, terms, captions.of_suite(rows, standings.tables, effort, partly), marks
+    )
+    limits = [*partly, *suite_verdict.limits(rows, standings, merged, terms)]
+    sentences = list(suite_verdict.sentences(rows, standings, merged, terms))
     opening, remarks = verdict.within_limit([sentences[0], *limits, *sentences[1:]])
-    remarks += suite.notes(members, standings, terms)
+    remarks += suite_verdict.notes(members, standings, terms)
 
     figures = plots(standings.curves, terms)
     speedups = standings.per_table.pivot(index="table", columns="searcher", values="speedup")
@@ -77,9 +77,9 @@ def compose_suite(
     sections = [
         *[Section("Notes", remarks, in_terminal=True)] * bool(remarks),
         Section("Each table", [], [tables.each_table(speedups, shades, links)]),
-        *[Section("Ranks", suite.friedman(standings), [], rank_plots)] * bool(rank_plots),
+        *[Section("Ranks", suite_verdict.friedman(standings), [], rank_plots)] * bool(rank_plots),
     ]
-    front, moved = fit(
+    front, moved = split_by_room(
         Section(title, [opening], [lead], [lead_plot] if lead_plot else []), sections
     )
     details = Section(
@@ -94,7 +94,7 @@ def compose_suite(
         lead_plot,
         front,
         [*moved, details],
-        list(suite.methods_paragraph(merged, list(speedups.index), terms, effort, sources)),
-        methods.command(merged, options, suite.arguments(list(members.values()))),
-        "\n".join([*methods.references(merged), *sources, methods.HOLM, suite.DEMSAR, ""]),
+        list(suite_verdict.methods_paragraph(merged, list(speedups.index), terms, effort, sources)),
+        methods.command(merged, options, suite_verdict.arguments(list(members.values()))),
+        "\n".join([*methods.references(merged), *sources, methods.HOLM, suite_verdict.DEMSAR, ""]),
     )

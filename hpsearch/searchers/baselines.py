@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from hpsearch.searchers.base import Outcome, Proposal
+from hpsearch.searchers.protocol import Outcome, Proposal
 from hpsearch.space import Point, Space
 
 

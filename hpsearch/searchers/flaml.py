@@ -4,7 +4,7 @@ import itertools
 import warnings
 from typing import Any
 
-from hpsearch.searchers.base import WAIT, Outcome, Pending, Proposal, Request
+from hpsearch.searchers.protocol import WAIT, Outcome, Pending, Proposal, Request
 from hpsearch.space import Space
 
 with warnings.catch_warnings():

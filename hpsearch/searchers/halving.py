@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hpsearch.errors import UserError
-from hpsearch.searchers.base import WAIT, Outcome, Request, Train
+from hpsearch.searchers.protocol import WAIT, Outcome, Request, Train
 from hpsearch.space import Point, Space
 
 type Bracket = list[tuple[int, int]]

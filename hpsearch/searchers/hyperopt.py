@@ -9,7 +9,14 @@ import numpy as np
 from hyperopt import anneal, atpe, hp, tpe
 from hyperopt.utils import coarse_utcnow
 
-from hpsearch.searchers.base import Options, Outcome, Pending, Proposal, keyword_options, setting
+from hpsearch.searchers.protocol import (
+    Options,
+    Outcome,
+    Pending,
+    Proposal,
+    keyword_options,
+    setting,
+)
 from hpsearch.space import INACTIVE, Space
 
 

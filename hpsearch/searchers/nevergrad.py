@@ -7,7 +7,7 @@ import numpy as np
 from nevergrad.optimization import metamodel
 
 from hpsearch.errors import UserError, unknown
-from hpsearch.searchers.base import Effort, Outcome, Pending, Proposal
+from hpsearch.searchers.protocol import Effort, Outcome, Pending, Proposal
 from hpsearch.space import Space
 
 # MetaModel, which NGOpt may choose, calls float() on an array of one number. NumPy refuses that.

@@ -10,7 +10,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, IntD
 from optuna.trial import TrialState
 
 from hpsearch.errors import UserError, unknown
-from hpsearch.searchers.base import (
+from hpsearch.searchers.protocol import (
     Options,
     Outcome,
     Pending,

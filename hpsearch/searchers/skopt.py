@@ -11,7 +11,7 @@ import skopt
 from skopt.space import Categorical, Integer
 from skopt.utils import cook_estimator, normalize_dimensions
 
-from hpsearch.searchers.base import Options, Outcome, Pending, Proposal, keyword_options
+from hpsearch.searchers.protocol import Options, Outcome, Pending, Proposal, keyword_options
 from hpsearch.searchers.skopt_check import quickest_optimizer
 from hpsearch.searchers.skopt_gbrt import QuantileRegressor
 from hpsearch.space import Space

@@ -10,8 +10,8 @@ from smac import HyperparameterOptimizationFacade, MultiFidelityFacade, Scenario
 from smac.main.exceptions import ConfigurationSpaceExhaustedException
 from smac.runhistory import TrialInfo, TrialValue
 
-from hpsearch.searchers.base import Effort, Outcome, Train
 from hpsearch.searchers.halving import check_schedule
+from hpsearch.searchers.protocol import Effort, Outcome, Train
 from hpsearch.space import INACTIVE, Space
 
 

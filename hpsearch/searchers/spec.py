@@ -18,17 +18,17 @@ from importlib.metadata import entry_points, version
 from pathlib import Path
 from typing import Any
 
+from hpsearch.assignments import parse_assignments, split_outside_brackets
 from hpsearch.errors import UserError, needs_extra, unknown
-from hpsearch.runtime.assignments import parse_assignments, split_outside_brackets
-from hpsearch.runtime.digests import file_digest
-from hpsearch.runtime.fingerprint import Fingerprint, project_of
-from hpsearch.runtime.project import Project
-from hpsearch.runtime.reads import Opened, Watcher
-from hpsearch.runtime.sources import forget, own_modules
-from hpsearch.runtime.usercode import UserFile, load_once, noting_helpers
-from hpsearch.searchers.base import Effort, Factory, Options, Searcher, keyword_options
+from hpsearch.searchers.protocol import Effort, Factory, Options, Searcher, keyword_options
 from hpsearch.searchers.registry import OWN, REGISTRY, Entry
 from hpsearch.space import Space
+from hpsearch.usercode.digests import file_digest
+from hpsearch.usercode.fingerprint import Fingerprint, project_of
+from hpsearch.usercode.loading import UserFile, load_once, noting_helpers
+from hpsearch.usercode.project import Project
+from hpsearch.usercode.reads import Opened, Watcher
+from hpsearch.usercode.sources import forget, own_modules
 lazy from hpsearch.searchers.optuna import with_sampler
 
 ENTRY_POINT_GROUP = "hpsearch.searchers"

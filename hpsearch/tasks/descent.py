@@ -7,7 +7,7 @@ from torch import Tensor, optim
 from torch.optim import lr_scheduler
 
 from hpsearch.errors import UserError
-from hpsearch.tasks.settings import AMOUNT, COUNT, RATE, SHARE, Known, one_of
+from hpsearch.tasks.setting_kinds import AMOUNT, COUNT, RATE, SHARE, Known, one_of
 from hpsearch.tasks.task import Params
 
 # The parameters that belong to each optimizer, and to each schedule.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 lazy import torch
 
 from hpsearch.errors import UserError, needs_extra
-from hpsearch.runtime.processes import processor_name
+from hpsearch.workers.processes import processor_name
 lazy from hpsearch.tasks import cuda
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from hpsearch.tasks import descent
-from hpsearch.tasks.settings import COUNT, RATE, Known, checked_settings, departures
+from hpsearch.tasks.setting_kinds import COUNT, RATE, Known, checked_settings, departures
 from hpsearch.tasks.task import Params, Task
 
 _MAX_STEPS = 3000

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hpsearch.runtime.project import Project
-from hpsearch.runtime.usercode import UserFile
+from hpsearch.usercode.loading import UserFile
+from hpsearch.usercode.project import Project
 
 Params = dict[str, Any]
 Metrics = Mapping[str, Any]

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from hpsearch.errors import UserError, unknown
-from hpsearch.runtime.children import load_packed
-from hpsearch.runtime.executor import Job, Shared, open_executor
-from hpsearch.runtime.fingerprint import Fingerprint, project_of
-from hpsearch.runtime.lazy_imports import resolve_for_user_modules, resolve_names
-from hpsearch.runtime.packing import pack
-from hpsearch.runtime.project import Project
-from hpsearch.runtime.usercode import UserFile
-from hpsearch.tasks.registry import TASKS
+from hpsearch.tasks.built_in import TASKS
 from hpsearch.tasks.task import Fit, OwnCode, Params, Task
+from hpsearch.usercode.children import load_packed
+from hpsearch.usercode.fingerprint import Fingerprint, project_of
+from hpsearch.usercode.lazy_imports import resolve_for_user_modules, resolve_names
+from hpsearch.usercode.loading import UserFile
+from hpsearch.usercode.packing import pack
+from hpsearch.usercode.project import Project
+from hpsearch.workers.executor import Job, Shared, open_executor
 
 # The manifest records the versions of those that are installed.
 _LIBRARIES = ("numpy", "scikit-learn", "torch", "tensorflow", "jax", "xgboost", "lightgbm")

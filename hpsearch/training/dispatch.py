@@ -9,12 +9,12 @@ from loky import cpu_count
 
 from hpsearch.errors import UserError
 from hpsearch.options import TrainOptions
-from hpsearch.runtime.executor import Executor, Job, Shared, thread_limits
-from hpsearch.runtime.progress import progress, say
-from hpsearch.tables.cache import CacheWriter, Environment
+from hpsearch.table.cache import CacheWriter, Environment
 from hpsearch.tasks.hardware import Hardware, choose_hardware
 from hpsearch.training.experiment import Experiment
 from hpsearch.training.measure import Bench, Measured, Run, measure
+from hpsearch.workers.executor import Executor, Job, Shared, thread_limits
+from hpsearch.workers.progress import progress, say
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from hpsearch.errors import UserError
-from hpsearch.runtime.digests import text_digest
-from hpsearch.runtime.executor import Executor
-from hpsearch.runtime.reads import GONE, Opened, changed_files
-from hpsearch.tables.cache import CacheWriter, Json, Manifest, StudyRecord
+from hpsearch.phrases import first_few
+from hpsearch.table.cache import CacheWriter, Json, Manifest, StudyRecord
 from hpsearch.tasks.task import OwnCode, Task
 from hpsearch.training import format1
 from hpsearch.training.named_paths import FILE, FOLDER, NamedPaths, without_paths
 from hpsearch.training.study import Study
+from hpsearch.usercode.digests import text_digest
+from hpsearch.usercode.reads import GONE, Opened, changed_files
+from hpsearch.workers.executor import Executor
 
 _MOST_NAMED = 6
 _MEND = "Use another --out for another experiment, or --allow-changed-code if its runs still count."
@@ -110,7 +110,7 @@ class OwnExperiment(Experiment):
         if changed and not self._allow_changes:
             raise UserError(
                 "Since this cache's runs were trained, the task's code has changed, or what it "
-                f"reads: {_listed(changed)}. {_MEND}"
+                f"reads: {first_few(list(dict.fromkeys(changed)), _MOST_NAMED)}. {_MEND}"
             )
         self._inputs |= files
         return self._manifest(
@@ -201,9 +201,3 @@ def _brief(settings: Json, name: str) -> str:
 
 def _shown(name: str) -> str:
     return str(Path(name))
-
-
-def _listed(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = len(distinct) - _MOST_NAMED
-    return ", ".join(distinct[:_MOST_NAMED]) + f" and {more} more" * (more > 0)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hpsearch.runtime.usercode import UserFile
+from hpsearch.usercode.loading import UserFile
 
 
 def recorded_setting(value: Any) -> Any:

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from hpsearch.runtime.gpu_use import has_used_gpu
-from hpsearch.runtime.project import Project
-from hpsearch.runtime.reads import Opened, Watcher
-from hpsearch.tables.cache import Json
+from hpsearch.table.cache import Json
 from hpsearch.tasks.task import Params, Task
+from hpsearch.training.gpu_use import has_used_gpu
 from hpsearch.training.metrics import Step, Unusable, to_epochs
+from hpsearch.usercode.project import Project
+from hpsearch.usercode.reads import Opened, Watcher
 
 Run = tuple[Params, int]
 """A configuration and a seed."""

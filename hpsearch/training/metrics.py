@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from hpsearch.tables import names
-from hpsearch.tables.cache import Json
+from hpsearch.readers import names
+from hpsearch.table.cache import Json
 
 _EXAMPLE = "such as {'val_accuracy': 0.9}"
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from hpsearch.errors import UserError
-from hpsearch.runtime.digests import file_digest, files_in, folder_digest, is_hidden, text_digest
-from hpsearch.runtime.project import Project
 from hpsearch.tasks.task import Params
+from hpsearch.usercode.digests import file_digest, files_in, folder_digest, is_hidden, text_digest
+from hpsearch.usercode.project import Project
 
 FILE, FOLDER = "file:", "folder:"
 

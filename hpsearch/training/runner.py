@@ -6,9 +6,7 @@ from pathlib import Path
 
 from hpsearch.errors import UserError, needs_extra
 from hpsearch.options import ComputeOptions, TrainOptions
-from hpsearch.runtime.executor import Executor, open_executor
-from hpsearch.runtime.progress import say
-from hpsearch.tables.cache import Json, configurations, open_cache, run_key
+from hpsearch.table.cache import Json, configurations, open_cache, run_key
 from hpsearch.tasks.hardware import Hardware, choose_hardware, has_bf16
 from hpsearch.tasks.task import Params, Task
 from hpsearch.tasks.user import prepare_user_task
@@ -16,6 +14,8 @@ from hpsearch.training.dispatch import Dispatcher
 from hpsearch.training.experiment import Experiment, OwnExperiment, check_same_device
 from hpsearch.training.measure import Bench, Run
 from hpsearch.training.study import Study
+from hpsearch.workers.executor import Executor, open_executor
+from hpsearch.workers.progress import say
 
 
 def run_study(study: Study, out: Path, options: TrainOptions, compute: ComputeOptions) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 lazy from scipy.stats import qmc
 
 from hpsearch.errors import UserError
-from hpsearch.tables.cache import Grid
+from hpsearch.table.cache import Grid
 
 MOST_SAMPLES = 100_000
 # A value then reads well, and is the same wherever its last bits were computed.

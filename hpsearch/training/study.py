@@ -14,13 +14,13 @@ from typing import Any
 
 from hpsearch.errors import UserError, unknown
 from hpsearch.options import TrainOptions
-from hpsearch.runtime.progress import say
-from hpsearch.tables.cache import Grid
-from hpsearch.tables.names import RESERVED, canonical
-from hpsearch.tables.textfiles import read_text
-from hpsearch.tasks.registry import TASKS, TaskEntry
+from hpsearch.readers.names import RESERVED, canonical
+from hpsearch.readers.textfiles import read_text
+from hpsearch.table.cache import Grid
+from hpsearch.tasks.built_in import TASKS, TaskEntry
 from hpsearch.tasks.task import Fit, Params
 from hpsearch.training import sampling
+from hpsearch.workers.progress import say
 
 MOST_RUNS = 1_000_000
 _BUNDLED = Path(__file__).with_name("studies")

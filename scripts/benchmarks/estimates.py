@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import hpsearch
-from hpsearch.tables.public import TABLES
+from hpsearch.readers.public import TABLES
 
 # The model was tuned on these, so only the others say how good it is.
 TUNING = [

@@ -17,11 +17,11 @@ from timing import alternate
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
-from hpsearch.runtime.executor import thread_limits
 from hpsearch.tasks.hardware import has_bf16
 from hpsearch.tasks.sentiment.batches import shuffled_batches, sorted_batches
 from hpsearch.tasks.sentiment.model import Classifier
 from hpsearch.tasks.sentiment.prepare import prepare
+from hpsearch.workers.executor import thread_limits
 
 SIZES = {
     "speed": {"train_size": 2048, "val_size": 64, "test_size": 64},

@@ -20,7 +20,7 @@ from samples import HPSEARCH, ROOT, wait_until, words
 from toy_study import TASK, TRAIN, recorded, started, write_study
 
 import hpsearch
-from hpsearch.tables import cache
+from hpsearch.table import cache
 
 
 @pytest.fixture(autouse=True)

@@ -16,10 +16,9 @@ from toy_study import TRAIN, recorded, started, write_study
 
 import hpsearch
 from hpsearch import UserError
-from hpsearch.runtime import gpu_use
-from hpsearch.tables import cache
+from hpsearch.table import cache
 from hpsearch.tasks.hardware import Hardware, choose_hardware
-from hpsearch.training import dispatch, runner
+from hpsearch.training import dispatch, gpu_use, runner
 
 NAN = math.nan
 

@@ -1,6 +1,7 @@
 """The figures of a report on one table, by name. Each has its rows in the frame of curves."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -99,3 +100,16 @@ def _by_trials(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
 def _rank_by_budget(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     frame = frame.assign(x=100 * frame["x"])
     draw.lines(axes, frame, terms.labels, "share of the horizon (%)", "mean rank")
+
+
+def as_estimate(plot: Plot) -> Plot:
+    """Mark a figure on searchers as estimated, on an axis too: its file has no caption."""
+    if plot.name not in ("speedup", "rank-by-time"):
+        return plot
+
+    def draw_marked(axes: Axes) -> None:
+        plot.draw(axes)
+        label = (axes.xaxis if plot.name == "speedup" else axes.yaxis).label
+        label.set_text(f"estimated {label.get_text()}")
+
+    return replace(plot, caption=f"Estimated. {plot.caption}", draw=draw_marked)

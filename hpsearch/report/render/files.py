@@ -8,7 +8,7 @@ import pandas as pd
 
 from hpsearch.report.document import Document
 from hpsearch.report.render import escape
-from hpsearch.report.render.figures import images
+from hpsearch.report.render.images import images
 from hpsearch.report.render.painters import Painter
 
 _templates = jinja2.Environment(

@@ -7,8 +7,8 @@ import loky
 
 from hpsearch.errors import UserError
 from hpsearch.report.document import Plot
-from hpsearch.report.render.figures import images
-from hpsearch.runtime.executor import Job, Shared, open_executor, thread_limits
+from hpsearch.report.render.images import images
+from hpsearch.workers.executor import Job, Shared, open_executor, thread_limits
 
 type Painter = Callable[[Iterable[Plot]], dict[str, bytes]]
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hpsearch.report.document import Cell, Tabular
-from hpsearch.report.tables.landscape import parameter_columns
+from hpsearch.report.tables.grid import parameter_columns
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import MISSING, capital, column, estimate, p_value, percent, rough
 
@@ -54,7 +54,18 @@ def main(rows: pd.DataFrame, terms: Terms, caption: str, notes: list[list[str]])
     headings = {"speedup": "Speed-up"} if rows["speedup"].notna().any() else {}
     headings |= {key: capital(name) + " " for key, name in score.items()}
     shown = columns(rows, terms, **headings, iterations="Iterations", wall_seconds="Wall time")
-    labels, footnotes = with_footnotes([terms.labels[name] for name in rows.index], notes)
+    return summary(shown, caption, notes)
+
+
+def estimated(rows: pd.DataFrame, terms: Terms, caption: str, notes: list[list[str]]) -> Tabular:
+    headings = {"speedup": "Estimated speed-up", "iterations": "Iterations"}
+    shown = columns(rows, terms, **headings, wall_seconds="Estimated wall time")
+    return summary(shown, caption, notes)
+
+
+def summary(shown: dict[str, list[str | Cell]], caption: str, notes: list[list[str]]) -> Tabular:
+    """Make a report's main table, with each searcher's notes as footnotes."""
+    labels, footnotes = with_footnotes(list(map(str, shown["Searcher"])), notes)
     return Tabular("summary", "", caption, shown | {"Searcher": labels}, footnotes=footnotes)
 
 

@@ -8,14 +8,15 @@ from dataclasses import replace
 import pandas as pd
 
 from hpsearch.options import ReportOptions
-from hpsearch.replay.results import Metadata, Results
-from hpsearch.replay.rules import default_runs
+from hpsearch.readers.public import citations
 from hpsearch.report.document import Sentence
+from hpsearch.report.text.table_facts import provenance
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import counted, listed, value_list
+from hpsearch.results.costs import default_runs
+from hpsearch.results.metadata import Metadata
+from hpsearch.results.results import Results
 from hpsearch.searchers.registry import LIBRARIES
-from hpsearch.tables.description import provenance
-from hpsearch.tables.public import citations
 
 HOLM = """@article{holm1979,
   author = {Holm, Sture}, title = {A Simple Sequentially Rejective Multiple Test Procedure},

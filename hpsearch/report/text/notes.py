@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from hpsearch.analysis.landscape import Landscape
-from hpsearch.replay.results import Results
+from hpsearch.report.text.table_facts import oddities
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import assignments, counted, listed, number, percent
-from hpsearch.tables.description import oddities
+from hpsearch.results.results import Results
 
 _SOME, _MANY = 0.02, 0.25
 

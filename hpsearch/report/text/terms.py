@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from hpsearch.errors import UserError, unknown
 from hpsearch.options import ReportOptions
-from hpsearch.replay.results import Results, SearcherRecord
 from hpsearch.report.text.wording import listed, rough
+from hpsearch.results.metadata import Metadata, SearcherRecord
 
 _UNITS = ((86400, "days"), (3600, "h"), (60, "min"), (1, "s"))
 _WORDS = {"val": "validation", "valid": "validation", "acc": "accuracy"}
@@ -24,12 +23,12 @@ class Terms:
     """In seconds, where the table has times."""
 
     @staticmethod
-    def of(results: Results, options: ReportOptions) -> Terms:
-        table, unit = results.table, (1.0, "trainings")
-        if results.timed:
-            fitting = (each for each in _UNITS if results.horizon >= 3 * each[0])
-            unit = next(fitting, (0.001, "ms") if 0 < results.horizon < 1 else (1, "s"))
-        labels = searcher_labels(results.metadata.searchers, options)
+    def of(metadata: Metadata, options: ReportOptions, horizon: float) -> Terms:
+        table, unit = metadata.table, (1.0, "trainings")
+        if table.time is not None:
+            fitting = (each for each in _UNITS if horizon >= 3 * each[0])
+            unit = next(fitting, (0.001, "ms") if 0 < horizon < 1 else (1, "s"))
+        labels = searcher_labels(metadata.searchers, options)
         return Terms(labels, _in_words(table.score), _in_words(table.test or ""), unit[1], unit[0])
 
     def names(self, searchers: Iterable[str]) -> str:
@@ -54,17 +53,6 @@ def searcher_labels(records: Iterable[SearcherRecord], options: ReportOptions) -
         name: (options.labels or {}).get(name, text + f" ({number})" * (alike.count(text) > 1))
         for number, (name, text) in enumerate(short.items(), 1)
     }
-
-
-def check_names(options: ReportOptions, searchers: list[str], parameters: list[str]) -> None:
-    if options.by is not None and options.by not in parameters:
-        raise unknown("parameter", options.by, parameters)
-    labels = options.labels or {}
-    for name in labels:
-        if name not in searchers:
-            raise unknown("searcher to label named", name, searchers)
-    if len({labels.get(name, name) for name in searchers}) < len(searchers):
-        raise UserError("Two searchers would have the same label. Give each its own.")
 
 
 def _in_words(metric: str) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from hpsearch.analysis.ranking import Ranking
-from hpsearch.replay.results import Metadata, Results
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import counted, estimate, factor, number, percent, rough
+from hpsearch.results.metadata import Metadata
+from hpsearch.results.results import Results
 
 MOST_WORDS = 80
 _MOST_SEEDS_ADVISED = 5000

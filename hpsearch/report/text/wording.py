@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hpsearch.analysis.statistics import Estimate
+from hpsearch.phrases import first_few
 
 MISSING = "\N{EN DASH}"
 NOT_REACHED = "not reached"
@@ -113,7 +114,7 @@ def p_value(p: float) -> str:
 def listed(items: Iterable[str], most: int | None = None, word: str = "and") -> str:
     shown = list(items)
     if most and len(shown) > most:
-        shown[most - 1 :] = [f"{len(shown) - most + 1:,} others"]
+        return first_few(shown, most - 1, rest=word + " {:,} others")
     return f"{', '.join(shown[:-1])} {word} {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import torch
 
 from hpsearch.errors import UserError
-from hpsearch.runtime.progress import say
 from hpsearch.tasks.sentiment.batches import Piece, halved_to_fit
+from hpsearch.workers.progress import say
 
 # Only CUDA's allocator has an error class of its own. MPS, cuDNN, cuBLAS and the CPU have words.
 _NO_MEMORY = re.compile("out of memory|ALLOC(ATION)?_FAILED|can't allocate memory")

@@ -8,8 +8,6 @@ import loky
 import numpy as np
 
 from hpsearch.errors import UserError
-from hpsearch.runtime.executor import thread_limits
-from hpsearch.runtime.progress import say
 from hpsearch.tasks import descent
 from hpsearch.tasks.sentiment.corpus import Corpus, build_corpus
 from hpsearch.tasks.sentiment.download import SOURCES, fetch
@@ -18,8 +16,10 @@ from hpsearch.tasks.sentiment.memory import allocator_settings
 from hpsearch.tasks.sentiment.prepared import prepared
 from hpsearch.tasks.sentiment.reviews import read_reviews, split_reviews
 from hpsearch.tasks.sentiment.settings import KNOWN, PATH_SETTINGS, STUDY_WIDE
-from hpsearch.tasks.settings import checked_settings, departures
+from hpsearch.tasks.setting_kinds import checked_settings, departures
 from hpsearch.tasks.task import Params, Task
+from hpsearch.workers.executor import thread_limits
+from hpsearch.workers.progress import say
 
 # With one thread a run, scores and seconds do not depend on --jobs or the number of cores.
 _ONE_THREAD = thread_limits(1)

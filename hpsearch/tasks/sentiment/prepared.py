@@ -2,18 +2,22 @@
 
 import hashlib
 import json
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, fields
 from importlib.metadata import version
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
-from hpsearch.tables.textfiles import UNREADABLE
+from hpsearch.disk import written_whole
+from hpsearch.readers import cells, textfiles
+from hpsearch.readers.textfiles import UNREADABLE
+from hpsearch.tasks import sentiment
 from hpsearch.tasks.sentiment.corpus import Corpus, Split
 from hpsearch.tasks.sentiment.download import data_folder
+from hpsearch.usercode.digests import source_digest
 
 _SPLITS = ("test", "val", "train")
 
@@ -25,28 +29,16 @@ def prepared(paths: dict[str, Path], choices: object, build: Callable[[], Corpus
         return _load(path)
     corpus = build()
     # A folder that is full or read-only only costs the next start its time.
-    draft = path.with_name(f"{uuid.uuid4().hex}.npz")
-    with suppress(OSError):
-        try:
-            _save(corpus, draft)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+    with suppress(OSError), written_whole(path) as file:
+        _save(corpus, file)
     return corpus
 
 
 def _key(paths: dict[str, Path], choices: object) -> str:
     """Of the files' content, the choices, and the code that turns them into a corpus."""
-    key, package = (
-        hashlib.sha256(repr((choices, version("nltk"))).encode()),
-        Path(__file__).parents[2],
-    )
-    code = [
-        *sorted(Path(__file__).parent.glob("*.py")),
-        package / "tables" / "textfiles.py",
-        package / "tables" / "cells.py",
-    ]
-    for root in [*paths.values(), *code]:
+    code = source_digest(sentiment, textfiles, cells)
+    key = hashlib.sha256(repr((choices, version("nltk"), code)).encode())
+    for root in paths.values():
         for path in sorted(root.glob("**/[pn][oe][sg]/*.txt")) if root.is_dir() else [root]:
             with path.open("rb") as file:
                 key.update(
@@ -55,8 +47,7 @@ def _key(paths: dict[str, Path], choices: object) -> str:
     return key.hexdigest()[:32]
 
 
-def _save(corpus: Corpus, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def _save(corpus: Corpus, file: BinaryIO) -> None:
     arrays = {
         f"{name}_{k}": v for name, split in corpus.splits.items() for k, v in asdict(split).items()
     }
@@ -66,7 +57,7 @@ def _save(corpus: Corpus, path: Path) -> None:
         "without_vector": corpus.without_vector,
         "has_test_half": corpus.has_test_half,
     }
-    np.savez(path, vectors=corpus.vectors, rest=json.dumps(rest), **arrays)
+    np.savez(file, vectors=corpus.vectors, rest=json.dumps(rest), **arrays)
 
 
 def _load(path: Path) -> Corpus:

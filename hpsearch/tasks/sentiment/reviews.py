@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpsearch.errors import UserError
-from hpsearch.tables.cells import parse_cell, to_value
-from hpsearch.tables.textfiles import UNREADABLE, parse_cells, plain_name, read_text
+from hpsearch.readers.cells import parse_cell, to_value
+from hpsearch.readers.textfiles import UNREADABLE, parse_cells, plain_name, read_text
 
 _IMDB_FILE = re.compile(r"(?:^|/)(train|test)/(pos|neg)/[^/.][^/]*\.txt$")
 _VALIDATION_SHARE = 0.25

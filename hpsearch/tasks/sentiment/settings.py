@@ -1,6 +1,6 @@
 """The sentiment task's own settings and hyperparameters."""
 
-from hpsearch.tasks.settings import COUNT, RATE, SHARE, Kind, Known, one_of
+from hpsearch.tasks.setting_kinds import COUNT, RATE, SHARE, Kind, Known, one_of
 
 _LIMIT = Kind('a whole number above 0, or "all"', lambda v: v == "all" or COUNT.accepts(v))
 _SEED = Kind("a whole number from 0", lambda v: type(v) is int and v >= 0)

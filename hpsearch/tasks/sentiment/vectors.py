@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpsearch.errors import UserError
-from hpsearch.tables.textfiles import UNREADABLE, open_binary
+from hpsearch.readers.textfiles import UNREADABLE, open_binary
 
 
 def read_vectors(path: Path, words: Collection[str]) -> dict[str, NDArray[np.float32]]:

@@ -1,0 +1,88 @@
+"""Every number of a report on one table, each computed when it is first needed."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import pandas as pd
+
+from hpsearch.analysis import curves, estimates
+from hpsearch.analysis.baseline import expected_best
+from hpsearch.analysis.curves import Line
+from hpsearch.analysis.diagnostics import diagnose
+from hpsearch.analysis.landscape import Landscape, survey
+from hpsearch.analysis.ranking import Ranking, rank
+from hpsearch.analysis.summary import checkpoints, summarize
+from hpsearch.analysis.trajectories import Trajectories
+from hpsearch.analysis.tuning import Tuning, tune
+from hpsearch.options import ReportOptions
+from hpsearch.results.results import Results
+
+
+class Analysis:
+    """Of measured or estimated results. An estimate shows no predicted score as if measured."""
+
+    def __init__(self, results: Results, options: ReportOptions) -> None:
+        self.results, self.options = results, options
+        self.estimated = results.metadata.model is not None
+
+    @cached_property
+    def compared(self) -> Results:
+        """The results that the searchers are ranked on."""
+        return self.results.as_modelled() if self.estimated else self.results
+
+    @cached_property
+    def trajectories(self) -> dict[str, Trajectories]:
+        return Trajectories.of(self.compared)
+
+    @cached_property
+    def status(self) -> pd.DataFrame:
+        return diagnose(self.compared, self.trajectories)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        ranking = rank(self.compared, self.trajectories, self.status)
+        return estimates.widened(ranking) if self.estimated else ranking
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        if self.estimated:
+            return estimates.summarize(self.trajectories, self.ranking)
+        rows = summarize(self.results, self.trajectories, self.ranking, self.options.tolerance)
+        return rows.assign(unspent=self.status["unspent"].to_numpy())
+
+    @cached_property
+    def checkpoints(self) -> pd.DataFrame:
+        return pd.DataFrame() if self.estimated else checkpoints(self.results, self.trajectories)
+
+    @cached_property
+    def baseline(self) -> pd.DataFrame:
+        return pd.DataFrame() if self.estimated else expected_best(self.results)
+
+    @cached_property
+    def advice(self) -> estimates.Advice | None:
+        """Where to search next, which only a model can say."""
+        return estimates.advise(self.results) if self.estimated else None
+
+    @cached_property
+    def landscape(self) -> Landscape:
+        return survey(self.results, self.options.tolerance, self.options.val_size)
+
+    @cached_property
+    def tuning(self) -> Tuning | None:
+        if not self.options.by:
+            return None
+        error = self.landscape.sampling_error
+        return tune(self.results, self.options.by, self.options.tolerance, error)
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        return curves.as_frame(list(self._lines()))
+
+    def _lines(self) -> Iterator[Line]:
+        if self.ranking.withheld != "sparse":
+            yield from curves.of_ranking(self.ranking)
+            if not self.estimated:
+                yield from curves.of_searchers(self.results, self.trajectories, self.baseline)
+        yield from curves.of_table(self.results)
+        if self.tuning:
+            yield from curves.of_tuning(self.tuning)

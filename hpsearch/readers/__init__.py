@@ -1,0 +1,1 @@
+"""From files, tools' exports, caches and public benchmarks to a Table."""

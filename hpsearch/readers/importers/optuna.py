@@ -1,0 +1,17 @@
+"""Optuna's `trials_dataframe()`, also as its storage is loaded."""
+
+from hpsearch.readers.importers.export import Columns, Export
+
+
+def read(columns: Columns) -> Export | None:
+    params, values = columns.like("params_"), columns.like("values?(_|$)")
+    if not (params and values):
+        return None
+    columns.single("study", "several studies")
+    maximize = {}
+    if directions := columns.get("directions"):
+        each = columns.frame[directions].iloc[0].split(",")
+        maximize = {name: word == "maximize" for name, word in zip(values, each, strict=False)}
+    metrics = [*values, *columns.numeric(columns.like("user_attrs_"))]
+    seconds = columns.duration("datetime_start", "datetime_complete")
+    return Export("Optuna", columns.frame, params, metrics, values, maximize, seconds, guided=True)

@@ -1,0 +1,1 @@
+"""Working out what each column of a user's file is."""

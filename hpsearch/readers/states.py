@@ -1,0 +1,132 @@
+"""Finding the runs that a table marks as failed or not finished."""
+
+import re
+import shlex
+import unicodedata
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hpsearch.errors import UserError
+from hpsearch.readers import names
+from hpsearch.readers.cells import factorize, is_numeric, shortened
+from hpsearch.readers.columns import Finding
+from hpsearch.readers.importers.export import Export
+
+_FINISHED = re.compile(
+    r"ok|okay|succe(ss|ssful|eded)|finished|completed?|done|terminated|converged|pass(ed)?|true|"
+    r"trained|best|early ?stop\w*|stopped early|max \w+|not converged"
+)
+_CRASH = r"oom|out ?of ?memory|memout|time(d)? ?out|time limit|crash(ed)?|diverged|traceback"
+_FAILED = re.compile(rf"\b({_CRASH}|fail(ed|ure)?|\w*error(ed)?|exception|invalid|false)\b")
+_UNFINISHED = re.compile(
+    r"\b(running|pruned|waiting|pending|scheduled|queued|paused|killed|stopped|preempted|"
+    r"cancell?ed|abort(ed)?|abandoned|staged|candidate|interrupted|skipped|incomplete)\b"
+)
+_STATUS = re.compile(r"((run|trial|job|exit|final|training)_)?(state|status)")
+_FAILURE_FLAG = re.compile(rf"((is|was|has) )?({_CRASH}|failed|error)")
+_SUCCESS_FLAG = re.compile(r"(is )?(success|succeeded|finished|completed)")
+_ERROR_TEXT = re.compile(r"error( message| msg)?|exception|traceback|fail(ure)? reason")
+_MOST_STATES = 20
+
+type State = tuple[str, str]
+"""finished, failed, unfinished or unknown; and the word that says so."""
+
+
+def finished_runs(export: Export) -> Export:
+    """A tool's failed run is an exception or a crash, which is not data, and is left out.
+
+    In a plain table with `train_seconds` it is a failed run, and loses only its scores.
+    """
+    frame = export.frame
+    kinds, words, own = np.full(len(frame), "", object), np.full(len(frame), "", object), {}
+    for name in frame.columns:
+        if name in (export.params or []) or not (found := _states(frame[name])):
+            continue
+        own[name] = Finding("label", "it says how each run ended")
+        states, positions = found
+        kind, word = (np.array(each, object)[positions] for each in zip(*states, strict=True))
+        marked = np.isin(kind, ["failed", "unfinished"]) & (kinds == "")
+        kinds[marked], words[marked] = kind[marked], word[marked]
+    if not own:
+        return export
+
+    export = replace(export, own=export.own | own)
+    failed, left_out = kinds == "failed", kinds != ""
+    if "train_seconds" in map(names.canonical, frame.columns):
+        export, left_out = replace(export, failed=frame.index[failed]), left_out & ~failed
+    if not left_out.any():
+        return export
+    counted = pd.Series(words[left_out]).value_counts().sort_index()
+    counts = ", ".join(f"{count:,} {word}" for word, count in counted.items())
+    if left_out.all():
+        raise UserError(f"No run in the table has finished: {counts}.")
+    notes = [*export.notes, f"Unfinished runs are left out: {counts}."]
+    return replace(export, frame=frame[~left_out], notes=notes)
+
+
+def _states(column: pd.Series[Any]) -> tuple[list[State], Any] | None:
+    """Each distinct cell's state, and each row's position among them, if it tells states."""
+    name = " ".join(names.words(str(column.name)))
+    is_status = bool(_STATUS.fullmatch(name.replace(" ", "_")))
+    is_flag = _FAILURE_FLAG.fullmatch(name) or _SUCCESS_FLAG.fullmatch(name)
+    if not (is_status or is_flag) and (names.is_hyperparameter(name) or is_numeric(column)):
+        return None
+    positions, first_rows = factorize(column)
+    is_remark = names.is_record(name) or _ERROR_TEXT.fullmatch(name)
+    if len(first_rows) > _MOST_STATES and not (is_status or is_remark):
+        return None
+    cells = column.iloc[first_rows].tolist()
+    texts = [_spelt(cell) for cell in cells]
+
+    # An `error` of 0 or 1 is a score.
+    yes, no = {"true", "yes"}, {"false", "no"}
+    if name != "error":
+        yes, no = yes | {"1", "1 0"}, no | {"0", "0 0"}
+    if is_flag and {*texts} <= yes | no | {""}:
+        bad, word = (yes, name) if _FAILURE_FLAG.fullmatch(name) else (no, "failed")
+        return [("failed" if text in bad else "finished", word) for text in texts], positions
+    if is_numeric(column) and not is_status:
+        return None
+    if _ERROR_TEXT.fullmatch(name):
+        return [("failed" if text else "finished", "failed") for text in texts], positions
+
+    states = list(map(_state, texts))
+    kinds = {kind for (kind, _), text in zip(states, texts, strict=True) if text}
+    if is_status:
+        if {"finished", "unknown"} <= kinds:
+            raise _unknown_state(str(column.name), cells, states)
+        return states, positions
+    if kinds - {"unfinished"} == {"finished", "failed"} and not {*texts} & {"true", "false"}:
+        return states, positions
+    crashes = [re.match(rf"(cuda )?({_CRASH})\b", text) if is_remark else None for text in texts]
+    if any(crashes):
+        return [("failed", c[2]) if c else ("finished", "") for c in crashes], positions
+    return None
+
+
+def _spelt(cell: object) -> str:
+    text = " ".join(
+        re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", str(cell)[:200]).lower())
+    ).removeprefix("trialstate ")
+    return "" if text in ("none", "nan", "na", "n a", "null") else text
+
+
+def _state(text: str) -> State:
+    if not text or _FINISHED.fullmatch(text):
+        return "finished", text
+    for kind, pattern in (("failed", _FAILED), ("unfinished", _UNFINISHED)):
+        if found := pattern.search(text):
+            return kind, found[0]
+    return "finished" if _FINISHED.fullmatch(text.split()[0]) else "unknown", text
+
+
+def _unknown_state(name: str, cells: list[Any], states: list[State]) -> UserError:
+    cell = {kind: cell for cell, (kind, word) in zip(cells, states, strict=True) if word}
+    keep = shlex.quote(f"{name}={cell['finished']}")
+    return UserError(
+        f"Cannot tell whether a run has finished if its {name} is {shortened(cell['unknown'])!r}. "
+        f"Write finished or failed in its place, or leave such runs out with --where {keep}"
+    )

@@ -1,0 +1,112 @@
+"""Training times: their units, durations and timestamps, and running totals."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from hpsearch.errors import UserError
+from hpsearch.readers import names
+from hpsearch.readers.cells import as_text, classify, is_numeric, shortened, to_numbers
+
+_TOTAL_WORDS = {"cumulative", "cum", "accumulated", "elapsed"}
+_OTHER_WORK = {"start", "end", "finish", "test", "val", "valid", "validation", "dev", "eval"}
+_OTHER_WORK |= {"inference", "infer", "predict", "prediction", "pred", "score", "load", "search"}
+_OTHER_WORK |= {"per", "avg", "mean", "std", "step", "batch", "iter", "best"}
+_LONGEST_RUN = 1e8
+"""In seconds. A larger number is a date."""
+
+
+def to_seconds(column: pd.Series[Any]) -> pd.Series[float]:
+    """From numbers in the header's unit, or durations such as 44.8min and 0 days 00:00:20."""
+    if column.dtype.kind == "m":
+        return pd.to_timedelta(column).dt.total_seconds()
+    seconds = to_numbers(column, strict=False) * names.seconds_per_unit(str(column.name))
+    if column.dtype.kind in "iuf" or not seconds.hasnans:
+        return seconds
+    if not (others := classify(column)[1]).any():
+        return seconds
+    # pandas would drop a decimal comma, and read 1,5h as 15h.
+    text = as_text(column[others]).str.replace(r"(\d),(\d)", r"\1.\2", regex=True)
+    text = text.str.replace(r"(\d ?)d\b", r"\1D", regex=True)
+    durations = pd.to_timedelta(text.where(text.str.contains("[A-Za-z:]")), errors="coerce")
+    if durations.isna().any():
+        row = durations.index[durations.isna()][0]
+        raise UserError(
+            f"In row {row}, {column.name} is {shortened(text[row])!r}. Write seconds, or a "
+            "duration such as 1.5h or 01:30:00; or leave time out with --time none."
+        )
+    return seconds.fillna(durations.dt.total_seconds())
+
+
+def seconds_between(start: pd.Series[Any], end: pd.Series[Any]) -> pd.Series[float]:
+    def instants(column: pd.Series[Any]) -> pd.Series[Any]:
+        if is_numeric(column):
+            # Since 1970, in the unit that makes it a date of this century.
+            numbers = to_numbers(column)
+            unit = 1000.0 ** max(0, round(math.log(max(numbers.max(), 1) / 2e9, 1000)))
+            return numbers / unit
+        try:
+            return pd.to_datetime(as_text(column), format="ISO8601", utc=True)
+        except ValueError as error:
+            raise UserError(
+                f"{column.name} must hold times such as 2027-01-31 09:00:00. Write them so, "
+                "or leave time out with --time none."
+            ) from error
+
+    difference = to_seconds((instants(end) - instants(start)).rename(None))
+    return difference.rename(f"{end.name} - {start.name}")
+
+
+def likely_time(frame: pd.DataFrame, scored: pd.Series[bool], has_epochs: bool) -> str | None:
+    """The column of `frame` that --time could name without an error or a wrong cost."""
+    other_work = _OTHER_WORK | (set() if has_epochs else {"epoch"})
+    named = [c for c in frame.columns if names.is_time(c) and not other_work & {*names.words(c)}]
+    for name in sorted(named, key=lambda name: not names.is_training(name)):
+        try:
+            seconds = to_seconds(frame[name])
+        except UserError:
+            continue
+        if (seconds.between(0, _LONGEST_RUN) | (seconds.isna() & ~scored)).all():
+            return name
+    return None
+
+
+def own_seconds(rows: pd.DataFrame, name: str, cumulative: bool | None) -> pd.Series[float] | None:
+    """Each row's own seconds, if `train_seconds` is a running total, of a run or of the file."""
+    if cumulative is False:
+        return None
+    seconds = rows["train_seconds"].dropna()
+    runs, in_file = rows["run"].loc[seconds.index], seconds.sort_index()
+    named = bool(_TOTAL_WORDS & {*names.words(name)})
+    has_epochs = runs.duplicated().any()
+    if runs.nunique() > 1 and in_file.is_monotonic_increasing:
+        own = in_file.diff().fillna(in_file)
+        if cumulative:
+            return own
+        # A grid in order of size grows too, but not from one run's time to that of them all.
+        grows = len(in_file) >= 8 and in_file.iloc[-1] >= len(in_file) / 2 * in_file.iloc[0] > 0
+        if grows and name != "train_seconds" and (named or has_epochs):
+            raise _total_or_not(name, "from each row to the next")
+
+    steps = seconds.groupby(runs).diff()
+    own, steps = steps.fillna(seconds), steps.dropna()
+    if steps.empty or (steps < 0).any():
+        if cumulative:
+            raise UserError(f"{name} does not grow like a running total. Leave --cumulative out.")
+        return None
+    # A total grows by about its first epoch's seconds, or by less if that one had to warm up.
+    growth = steps / seconds.groupby(runs).transform("first").loc[steps.index]
+    steady = len(steps) > 1 and growth.between(0.7, 1.3).all()
+    if cumulative or steady or (len(steps) >= 6 and growth.median() >= (0.05 if named else 0.5)):
+        return own
+    if (len(steps) >= 4 or named) and growth.median() >= 0.05:
+        raise _total_or_not(name, "with every epoch")
+    return None
+
+
+def _total_or_not(name: str, when: str) -> UserError:
+    return UserError(
+        f"{name} grows {when}. If it is a running total, add --cumulative; "
+        "if each row has its own time, add --no-cumulative."
+    )

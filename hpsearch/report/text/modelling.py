@@ -1,0 +1,47 @@
+"""The words that only an estimate needs: on its model, and on where to search next."""
+
+from collections.abc import Iterator
+
+from hpsearch.analysis.estimates import Advice
+from hpsearch.report.document import Sentence
+from hpsearch.report.text import methods
+from hpsearch.report.text.terms import Terms
+from hpsearch.report.text.wording import listed, rough
+from hpsearch.results.metadata import ModelRecord
+from hpsearch.table.description import Description
+
+
+def quality(model: ModelRecord) -> str:
+    fit = f"cross-validated R² {model.r2:.2f}"
+    return f"Estimated from a model of {model.rows:,} random rows ({fit})."
+
+
+def where_next(table: Description, advice: Advice, terms: Terms) -> Iterator[str]:
+    for end, rows in advice.parameters[advice.parameters["end"] != ""].groupby("end"):
+        yield (
+            f"The model does best at the {end} {listed(rows['parameter'], 5)} that was drawn, so "
+            "that range may be cut too short."
+        )
+    yield (
+        f"Another {table.configurations:,} random trials have at most an even chance of "
+        f"beating the best row, and an estimated mean gain of {rough(advice.gain, 2)} in "
+        f"{terms.score}."
+    )
+
+
+def method(model: ModelRecord, timed: bool) -> Iterator[Sentence]:
+    yield Sentence(
+        "All figures on searchers are estimates. A Gaussian process on the normal quantiles of "
+        f"{model.rows:,} recorded scores, with failed runs below all others, answered each proposal"
+        + ", and another on the logarithm of the times gave its cost"
+        * timed
+        + f". Its kernel was refitted {model.refits} times, each without a part of the rows, "
+        f"which it then predicted with an R² of {model.r2:.2f}. Seeds took the refits in turn, "
+        "each as a posterior draw with fixed noise, and ranks were taken in a large random draw."
+    )
+    yield Sentence(
+        "Intervals of the log speed-up are normal, at 95%, and cover seeds, refits and a margin "
+        "for the model's error. A difference is claimed only at the 5% level with Holm's "
+        "correction, and where all refits agree.",
+        methods.keys([methods.HOLM]),
+    )

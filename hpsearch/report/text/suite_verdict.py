@@ -1,0 +1,114 @@
+"""The words of a report across tables."""
+
+import math
+from collections.abc import Iterator
+
+import pandas as pd
+
+from hpsearch.analysis.standings import FEWEST_TABLES, Standings
+from hpsearch.report.document import Sentence
+from hpsearch.report.text import methods
+from hpsearch.report.text.terms import Terms
+from hpsearch.report.text.verdict import contenders, on_epochs, on_unspent, standings_in_words
+from hpsearch.report.text.wording import counted, estimate, factor, listed, p_value
+from hpsearch.results.metadata import Metadata
+
+DEMSAR = """@article{demsar2006,
+  author = {Dem{\\v{s}}ar, Janez},
+  title = {Statistical Comparisons of Classifiers over Multiple Data Sets},
+  journal = {Journal of Machine Learning Research}, volume = {7}, pages = {1--30}, year = {2006}}"""
+
+
+def sentences(
+    rows: pd.DataFrame, standings: Standings, metadata: Metadata, terms: Terms
+) -> Iterator[str]:
+    rows = contenders(rows[rows[["p_value", "mean_rank"]].notna().any(axis=1)], metadata)
+    opening = f"Over {counted(standings.tables, 'table')}"
+    if rows.empty:
+        yield "There is no searcher to rank against a shuffled grid on these tables."
+    elif standings.tables < FEWEST_TABLES:
+        leader = rows.iloc[0]
+        yield (
+            f"{opening}, {terms.names(rows.index[:1])} is on average "
+            f"{factor(estimate(leader, 'speedup'))} as fast as a shuffled grid, and clearly faster "
+            f"on {leader['wins']} of them. With fewer than six tables, no general claim follows."
+        )
+    else:
+        pairs = standings.pairs.rename(columns={"better": "sooner", "worse": "later"})
+        first, *others = standings_in_words(rows, pairs.assign(seeds_to_settle=math.inf), terms)
+        yield from (f"{opening}, {first}", *others)
+
+
+def limits(
+    rows: pd.DataFrame, standings: Standings, metadata: Metadata, terms: Terms
+) -> Iterator[str]:
+    if standings.epochs_disagree:
+        yield on_epochs(metadata, f" on {counted(standings.epochs_disagree, 'table')}")
+    yield from on_unspent(rows, terms)
+
+
+def at_row(name: str, members: dict[str, Metadata], standings: Standings) -> Iterator[str]:
+    own = standings.per_table[standings.per_table["searcher"] == name].set_index("table")
+    crashed = [t for t, each in members.items() if any(e.searcher == name for e in each.errors)]
+    absent = [table for table in members if table not in own.index and table not in crashed]
+    if crashed:
+        yield f"Crashed on {listed(crashed, 3)}, and is compared on the rest."
+    if absent:
+        why = "Cannot run" if all(name in members[t].refused for t in absent) else "Not run"
+        yield f"{why} on {listed(absent, 3)}, and is compared on the rest."
+    if len(fixed := own.index[own["speedup"].notna() & own["rank"].isna()]):
+        where = "" if own["rank"].isna().all() else f" on {listed(fixed, 3)}"
+        yield f"The same trials with every seed{where}: one lucky or unlucky order, not ranked."
+
+
+def notes(members: dict[str, Metadata], standings: Standings, terms: Terms) -> Iterator[str]:
+    judged = set(standings.per_table.dropna(subset="speedup")["table"])
+    if left_out := [name for name in members if name not in judged]:
+        yield f"Left out, since their own pages give no verdict: {listed(left_out, 10)}."
+    refused = {name: why for each in members.values() for name, why in each.refused.items()}
+    yield from refused.values()
+    caveats = {r.name: r.entry.caveat for each in members.values() for r in each.searchers}
+    yield from (f"{clause}." for clause, _ in terms.each_of(caveats))
+
+
+def friedman(standings: Standings) -> list[str]:
+    if math.isnan(standings.friedman):
+        return []
+    verdict = "differ" if standings.friedman < 0.05 else "do not clearly differ"
+    verdict = "allow no general claim" if standings.tables < FEWEST_TABLES else verdict
+    p = f"= {p_value(standings.friedman)}".replace("= <", "< ")
+    return [f"By Friedman's test, the ranks {verdict} (p {p})."]
+
+
+def budget_in_words(members: list[Metadata]) -> str:
+    given, workers = str(members[0].rules.budget or ""), members[0].rules.workers
+    limit = f"{given} trials" if given.isdigit() else f"a budget of {given}"
+    defaults = {
+        True: "the training time of half the table, at most 100 average runs",
+        False: "the table's size in trials, at most 100",
+    }
+    used = [defaults[t] for t in defaults if any(bool(m.budget.seconds) == t for m in members)]
+    limit = limit if given else ", or where no run is stopped early ".join(used)
+    return limit + f" on {workers:,} workers" * (workers > 1)
+
+
+def methods_paragraph(
+    metadata: Metadata, tables: list[str], terms: Terms, effort: str, sources: list[str]
+) -> Iterator[Sentence]:
+    yield from methods.on_replay(metadata, terms, counted(len(tables), "table"), effort)
+    yield Sentence(f"The tables are {listed(tables)}.", methods.keys(sources))
+    yield methods.on_speedup("the budget in average runs, and at most half of the table")
+    yield Sentence(
+        "The table is the unit of evidence: we give geometric means, with Student's 95% interval "
+        "and t-test on the tables' log speed-ups. Ranks were compared by Friedman's test and pairs "
+        "by Wilcoxon's signed-rank test, at the 5% level with Holm's correction in each family.",
+        methods.keys([DEMSAR, methods.HOLM]),
+    )
+
+
+def arguments(members: list[Metadata]) -> list[str]:
+    """The tables on a command line, if they were all read with the same flags."""
+    named = [each.table_arguments for each in members]
+    if not all(named) or len({tuple(each[1:]) for each in named}) > 1:
+        return []
+    return [*(each[0] for each in named), *named[0][1:]]

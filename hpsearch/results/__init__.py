@@ -1,0 +1,1 @@
+"""What a replay leaves behind, and its folder on disk."""

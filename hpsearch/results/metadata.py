@@ -1,0 +1,70 @@
+"""How a replay was made: the record that `results.json` holds."""
+
+from pydantic import BaseModel
+
+from hpsearch.options import ReplayOptions, ReportOptions
+from hpsearch.results.costs import Budget
+from hpsearch.searchers.registry import OWN, REGISTRY, Entry
+from hpsearch.table.description import Description
+
+
+class SearcherRecord(BaseModel, frozen=True):
+    name: str
+    kind: str | None
+    """Its name in the registry, if it is built in."""
+    typed: str | None
+    """How to ask for it on the command line, without a file's folder; None for a class."""
+    prunes: bool
+    startup_trials: int | None
+    accelerated: bool
+    chooses_epochs: bool = False
+
+    @property
+    def stops_early(self) -> bool:
+        return self.prunes or self.chooses_epochs
+
+    @property
+    def entry(self) -> Entry:
+        return REGISTRY.get(self.kind or "", OWN)
+
+
+class SearchError(BaseModel, frozen=True):
+    searcher: str
+    seed: int
+    error: str
+
+
+class ModelRecord(BaseModel, frozen=True):
+    """Of the model that answered the proposals on a sampled table."""
+
+    rows: int
+    refits: int
+    r2: float
+    """Cross-validated, on the normal quantiles of the scores."""
+    importance: dict[str, float]
+    best_ends: dict[str, str]
+    """The parameters that do best at their "lowest" or "highest" value."""
+
+
+class Metadata(BaseModel, frozen=True):
+    table: Description
+    table_arguments: list[str]
+    """How to name the table on the command line, without its folder. Empty for a DataFrame."""
+    origin: str | None = None
+    """A hash of where the table was read from, and how."""
+    searchers: list[SearcherRecord]
+    refused: dict[str, str] = {}
+    """In a suite: why each searcher that is missing cannot run on this table."""
+    budget: Budget
+    rules: ReplayOptions
+    report: ReportOptions = ReportOptions()
+    """As given to the replay. A report's own options go before them."""
+    errors: list[SearchError]
+    versions: dict[str, str]
+    processor: str
+    cpu_clock: bool = True
+    """Whether the searchers' own time is in CPU seconds. Format 1 has wall-clock ones."""
+    unfinished_picks: bool = False
+    """Whether a run that was cut short can be a pick. In format 1 it never can."""
+    model: ModelRecord | None = None
+    """With one, every figure on a searcher is an estimate."""

@@ -1,0 +1,44 @@
+"""Which run a search meets, and which trial it picks. The replay and the analysis agree on both."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hpsearch.space import Indices
+
+SEARCH = ["searcher", "seed"]
+"""The columns that tell searches apart."""
+
+
+def run_met(seed: int, first: Any, end: Any) -> Any:
+    """Seeds take a configuration's runs in turn, as a user would fix one training seed."""
+    return first + seed % (end - first)
+
+
+def period_of_seeds(first_runs: Indices) -> int:
+    """After this many seeds, searches meet the same runs again."""
+    return math.lcm(*np.unique(np.diff(first_runs)).tolist())
+
+
+def pick_merits(trials: pd.DataFrame, sign: int) -> pd.Series[float]:
+    """Higher is better. NaN for a trial that cannot be a pick."""
+    return trials["pick_score"] * sign
+
+
+def pick_tests(picks: pd.DataFrame, runs: pd.DataFrame, epochs: pd.DataFrame) -> pd.Series[float]:
+    """Each pick has the test score of its own epoch, or none."""
+    tests = pd.Series(runs["test_score"].to_numpy()[picks["run"]], picks.index)
+    if (stopped := picks["state"] != "complete").any():
+        starts = np.searchsorted(epochs["run"], picks["run"][stopped])
+        rows = starts + picks["pick_epoch"][stopped].to_numpy(int) - 1
+        tests[stopped] = epochs["test_score"].to_numpy()[rows]
+    return tests
+
+
+def choose_picks(trials: pd.DataFrame, merits: pd.Series[float], search: list[str]) -> pd.DataFrame:
+    """Each search's best trial, the earliest on a tie. One without any merit has no row."""
+    merits = merits.dropna()
+    keys = [trials.loc[merits.index, column] for column in search]
+    return trials.loc[merits.groupby(keys, sort=False).idxmax()].set_index(search)

@@ -1,1 +1,0 @@
-"""What every stage needs: flags, worker processes, progress, users' code and output folders."""

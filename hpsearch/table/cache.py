@@ -1,0 +1,173 @@
+"""The cache on disk: `manifest.json`, and one line of `runs.jsonl` for each finished run."""
+
+import itertools
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
+
+from hpsearch.disk import locked, written_whole
+from hpsearch.errors import UserError
+
+FORMAT_VERSION = 2
+MANIFEST, RUNS = "manifest.json", "runs.jsonl"
+
+Json = dict[str, Any]
+Grid = list[dict[str, list[Any]]]
+
+
+class StudyRecord(BaseModel, frozen=True):
+    name: str
+    description: str
+    task: str
+    seeds: int
+    grid: Grid
+    sampled: bool = False
+    """Whether each block is one point that was drawn from a space."""
+
+
+class Environment(BaseModel, frozen=True):
+    device: str
+    jobs: int
+    precision: str | None
+    versions: dict[str, str]
+
+
+class Manifest(BaseModel, frozen=True):
+    """How a cache was made."""
+
+    format_version: int = FORMAT_VERSION
+    study: StudyRecord
+    fingerprint: Json
+    """All that makes two runs comparable, by name."""
+    data: Json
+    code: str | None = None
+    earlier_code: list[str | None] = []
+    environments: list[Environment]
+    parts: dict[str, str] = {}
+    """What `code` is the hash of: each piece of a user's code, and each value that it reads."""
+    accepted_files: dict[str, str] = {}
+    """The hashes that --allow-changed-code has put in place of those in the runs' lines."""
+    keeps_types: bool = False
+    """Whether 1 and 1.0 are two values, as they are to a user's task."""
+
+    @model_serializer(mode="wrap")
+    def _in_its_format(self, dump: SerializerFunctionWrapHandler) -> Json:
+        later = ("parts", "accepted_files", "keeps_types") if self.format_version == 1 else ()
+        return {name: value for name, value in dump(self).items() if name not in later}
+
+
+def configurations(grid: Grid, keeps_types: bool) -> list[Json]:
+    """Every configuration of a grid's blocks, once."""
+    product = (
+        dict(zip(block, values, strict=True))
+        for block in grid
+        for values in itertools.product(*block.values())
+    )
+    return list({run_key(params, 0, keeps_types): params for params in product}.values())
+
+
+def run_key(params: Json, seed: int, keeps_types: bool) -> str:
+    """The same in whatever order the parameters come."""
+    return json.dumps([params if keeps_types else whole_as_int(params), seed], sort_keys=True)
+
+
+def whole_as_int(params: Json) -> Json:
+    return params | {
+        k: int(v) for k, v in params.items() if isinstance(v, float) and v.is_integer()
+    }
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise UserError(f"{folder} is not a cache: it has no {MANIFEST}. Make one with `train`.")
+    try:
+        content = json.loads(path.read_bytes())
+        if (version := content["format_version"]) > FORMAT_VERSION:
+            raise UserError(f"{folder} has cache format {version}. Upgrade hpsearch to open it.")
+        return Manifest.model_validate(content)
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(
+            f"{path} is damaged or not hpsearch's. Restore it from a copy, or use another folder."
+        ) from error
+
+
+def read_runs(folder: Path) -> tuple[list[Json], int]:
+    """The finished runs, and the bytes that they fill.
+
+    A crash can cut the last line short. That run was still in flight, and is left out.
+    """
+    path = folder / RUNS
+    runs, size = [], 0
+    lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                run = json.loads(line)
+                if not isinstance(run, dict) or not {"params", "seed", "epochs"} <= run.keys():
+                    raise ValueError("not a run")
+                runs.append(run)
+        except ValueError as error:
+            if number == len(lines) and not line.endswith(b"\n"):
+                break
+            raise UserError(
+                f"Line {number} of {path} is damaged. Delete it, and `train` will redo that run."
+            ) from error
+        size += len(line)
+    return runs, size
+
+
+class CacheWriter:
+    """Made by `open_cache`, which holds the lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = read_manifest(folder) if (folder / MANIFEST).exists() else None
+        # The manifest is written before the first run.
+        if not self.manifest and (folder / RUNS).exists():
+            raise UserError(
+                f"{folder / RUNS} has no {MANIFEST} beside it, so it is not a cache's. "
+                "Move it away, or use another --out."
+            )
+        self.runs, self._size = read_runs(folder)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        with self._saving(), written_whole(self.folder / MANIFEST) as file:
+            file.write(json.dumps(manifest.model_dump(), indent=2).encode() + b"\n")
+
+    def append(self, run: Json) -> None:
+        line = json.dumps(run, allow_nan=False).encode() + b"\n"
+        with self._saving(), (self.folder / RUNS).open("a+b") as file:
+            # Drop a line that a crash cut short, or end one that lacks only its newline.
+            file.truncate(self._size)
+            file.seek(max(self._size - 1, 0))
+            if file.read(1) not in (b"", b"\n"):
+                line = b"\n" + line
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+        self._size += len(line)
+        self.runs.append(run)
+
+    @contextmanager
+    def _saving(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise UserError(
+                f"Cannot write to {self.folder}: {error.strerror}. Its {len(self.runs)} finished "
+                "runs are safe. Make room, then run the same command to resume."
+            ) from error
+
+
+@contextmanager
+def open_cache(folder: Path) -> Iterator[CacheWriter]:
+    """Open a new or an existing cache as its only writer."""
+    with locked(folder, "`train`"):
+        yield CacheWriter(folder)

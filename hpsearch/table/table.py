@@ -1,0 +1,135 @@
+"""The recorded runs of a grid."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hpsearch.options import Epoch
+from hpsearch.readers.roles.assign import Roles
+from hpsearch.space import Indices, Space, Value
+from hpsearch.table.cache import Manifest
+
+
+def at_least(merits: Any, threshold: Any, scale: float = 0) -> NDArray[np.bool_]:
+    """Counts a tie as one, though equal means can differ in their last bits."""
+    return np.asarray(merits >= threshold - 1e-13 * np.maximum(abs(threshold), abs(scale)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """The recorded runs of a grid, from `read_table` or `train`. `to_frame()` shows them."""
+
+    name: str
+    space: Space
+    roles: Roles
+    epochs: pd.DataFrame
+    """In grid order, whatever the source's: configuration, run, seed, epoch, score, test_score,
+    train_seconds and test_seconds. A table without epochs has one row for each run."""
+    metrics: pd.DataFrame
+    """Every metric under its own name, row for row with `epochs`."""
+    notes: list[str] = field(default_factory=list)
+    """What was odd about the source."""
+    manifest: Manifest | None = None
+    """A cache's record of how it was made."""
+    tool: str | None = None
+    """The tool whose results it was recognised as."""
+    guided: bool = False
+    """Whether that tool may have chosen each row by the scores before it."""
+    arguments: list[str] = field(default_factory=list)
+    """How to name it on the command line, without its folder. Empty for a DataFrame."""
+    missing_runs: int = 0
+    """Runs that an unfinished cache still lacks."""
+
+    def __repr__(self) -> str:
+        return f"<Table {self.name}: {len(self.space.recorded)} configurations>"
+
+    @property
+    def direction(self) -> str:
+        return "maximize" if self.space.maximize else "minimize"
+
+    @property
+    def sign(self) -> int:
+        """Multiplies a score so that higher is better."""
+        return 1 if self.space.maximize else -1
+
+    @property
+    def has_times(self) -> bool:
+        return self.roles.time is not None
+
+    @property
+    def has_epochs(self) -> bool:
+        return len(self.epochs) > len(self.run_starts)
+
+    @cached_property
+    def run_starts(self) -> Indices:
+        """Each run's first row in `epochs`."""
+        return np.flatnonzero(np.diff(self.epochs["run"], prepend=-1))
+
+    def runs(self, epoch: Epoch = "last") -> pd.DataFrame:
+        """One row for each run, scored at its last or its best epoch. A failed one has NaN."""
+        runs = self.epochs.iloc[self._scored_rows(epoch)].set_index("run")
+        by_run = self.epochs.groupby("run")
+        runs["train_seconds"] = by_run["train_seconds"].sum(min_count=1)
+        runs["test_seconds"] = by_run["test_seconds"].last()
+        runs["test_score"] = runs["test_score"].where(runs["score"].notna())
+        return runs
+
+    def _scored_rows(self, epoch: Epoch) -> Indices:
+        if epoch == "last":
+            return np.flatnonzero(np.diff(self.epochs["run"], append=-1))
+        merit = (self.epochs["score"] * self.sign).fillna(-np.inf)
+        rows: Indices = merit.groupby(self.epochs["run"]).idxmax().to_numpy()
+        return rows
+
+    def worst_score(self, epoch: Epoch = "last") -> float:
+        return float((self.runs(epoch)["score"] * self.sign).min() * self.sign)
+
+    def mean_scores(self, epoch: Epoch = "last") -> NDArray[np.float64]:
+        """Each configuration's mean over its runs, or NaN if they all failed.
+
+        A failed run counts as the worst score, so that failing often cannot pay.
+        """
+        runs = self.runs(epoch)
+        scores = runs["score"].fillna(self.worst_score(epoch)).groupby(runs["configuration"]).mean()
+        return scores.where(runs.groupby("configuration")["score"].count() > 0).to_numpy()
+
+    def best(self, epoch: Epoch = "last") -> Indices:
+        """The configurations with the top mean score."""
+        merit = self.mean_scores(epoch) * self.sign
+        return np.flatnonzero(at_least(merit, np.nanmax(merit)))
+
+    def values(self, configuration: int) -> dict[str, Value]:
+        return self.space.values(self.space.recorded[configuration])
+
+    def parameter_frame(self, prefix: str = "") -> pd.DataFrame:
+        """One row for each configuration. A parameter whose values differ in kind becomes text."""
+        columns = {}
+        for parameter, indices in zip(self.space.parameters, self.space.recorded.T, strict=True):
+            values: list[Any] = list(parameter.values)
+            kinds = {type(value) for value in values} - {type(None)}
+            huge = any(type(value) is int and abs(value) >= 2**63 for value in values)
+            alike = len(set(values)) < len(values)
+            if huge or alike or (len(kinds) > 1 and kinds != {int, float}):
+                spell = str if len(set(map(str, values))) == len(values) else repr
+                values = [value if value is None else spell(value) for value in values]
+            columns[prefix + parameter.name] = pd.array(values).take(indices, allow_fill=True)
+        return pd.DataFrame(columns)
+
+    def to_frame(self, epochs: bool = False) -> pd.DataFrame:
+        """A plain table: one row for each run, as of its last epoch, or one for each epoch."""
+        rows = self.epochs if epochs else self.runs()
+        metrics = self.metrics if epochs else self.metrics.iloc[self._scored_rows("last")]
+        keys = ["seed"] if len(self.run_starts) > len(self.space.recorded) else []
+        keys += ["epoch"] if epochs else []
+        times = [name for name in ("train_seconds", "test_seconds") if rows[name].notna().any()]
+        parts = [
+            self.parameter_frame().iloc[rows["configuration"]],
+            rows[keys],
+            metrics,
+            rows[times],
+        ]
+        return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)

@@ -1,1 +1,0 @@
-"""Tables: the cache on disk, and readers for users' files."""

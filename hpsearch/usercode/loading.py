@@ -1,0 +1,93 @@
+"""Loading `my_file.py:name`."""
+
+import functools
+import importlib.util
+import sys
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from hpsearch.errors import UserError, unknown
+from hpsearch.usercode.children import share_module
+from hpsearch.usercode.digests import text_digest
+from hpsearch.usercode.fingerprint import Fingerprint
+from hpsearch.usercode.lazy_imports import resolve_for_module
+from hpsearch.usercode.project import USER_FILE_PREFIX, Project, is_library
+from hpsearch.usercode.sources import forget, imports_in, own_modules
+
+_loaded_helpers: dict[str, Path] = {}
+"""The user's modules that such files have imported, by whatever means."""
+
+
+@contextmanager
+def noting_helpers(folder: Path) -> Iterator[None]:
+    count = len(sys.modules)
+    try:
+        yield
+    finally:
+        for name, module in list(sys.modules.items())[count:] if len(sys.modules) > count else ():
+            file = str(getattr(module, "__dict__", {}).get("__file__"))
+            if file.endswith(".py") and not is_library(file) and Path(file).is_relative_to(folder):
+                _loaded_helpers[name] = Path(file)
+
+
+@dataclass(frozen=True)
+class UserFile:
+    """It carries its source, so every worker runs the version that was fingerprinted."""
+
+    path: Path
+    source: bytes
+    reading: str
+    """Each reading is imported anew, since its helpers or its data may have changed."""
+
+    @staticmethod
+    def read(path: Path) -> UserFile:
+        if not path.is_file():
+            raise UserError(f"There is no file {path}.")
+        return UserFile(path.resolve(), path.read_bytes().replace(b"\r\n", b"\n"), uuid.uuid4().hex)
+
+    @property
+    def project(self) -> Project:
+        return Project(self.path.parent)
+
+    def load(self, name: str) -> Any:
+        """Import the file. Like a script, it can import its neighbours."""
+        folder = str(self.path.parent)
+        sys.path[:] = [folder, *(each for each in sys.path if each != folder)]
+        importlib.invalidate_caches()
+        forget(_loaded_helpers | own_modules(imports_in(self.source), self.path.parent))
+        _loaded_helpers.clear()
+        module = ModuleType(USER_FILE_PREFIX + self.path.stem)
+        module.__file__ = str(self.path)
+        module.__spec__ = importlib.util.spec_from_file_location(module.__name__, self.path)
+        sys.modules[module.__name__] = module
+        # joblib then sends its functions with their globals as they are, as it does a script's.
+        cloudpickle.register_pickle_by_value(module)
+        try:
+            with noting_helpers(self.path.parent):
+                exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))
+                resolve_for_module(vars(module), self.source)
+        except (Exception, SystemExit) as error:
+            raise UserError(
+                f"Importing {self.path.name} raised {error!r}. Mend that file."
+            ) from error
+        share_module(module.__name__, self.path, self.source)
+        if name not in (contents := vars(module)):
+            own = [key for key, value in contents.items() if callable(value) and key[0] != "_"]
+            raise unknown(f"function or class in {self.path.name} named", name, own)
+        return contents[name]
+
+    def fingerprint(self, loaded: Any) -> Fingerprint:
+        """Of what `load` has just returned."""
+        found = Fingerprint.of(loaded, self.project, (*imports_in(self.source), *_loaded_helpers))
+        found.parts[self.path.name] = text_digest(repr(self.source))
+        return found
+
+
+load_once = functools.lru_cache(maxsize=32)(UserFile.load)

@@ -1,0 +1,82 @@
+"""A dask.distributed cluster's workers, as slots for the executor."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from hpsearch.errors import UserError, needs_extra
+from hpsearch.workers.processes import Reply, Request, Worker
+from hpsearch.workers.progress import say
+
+_CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 120
+
+
+@contextmanager
+def connected(scheduler: Any) -> Iterator[Any]:
+    """A client for a scheduler's address. None stays None, and a user's own client stays open."""
+    if scheduler is None or not isinstance(scheduler, str):
+        yield scheduler
+        return
+    with needs_extra("cluster", "--scheduler"):
+        from distributed import Client
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"There is no dask scheduler at {scheduler} ({error}). "
+            "Start one with `dask scheduler`, and give the address that it prints."
+        ) from error
+    with client:
+        yield client
+
+
+class ClusterSlots:
+    """Each dask worker drives a `Worker` of its own, so a job is the same there as here."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def live(self) -> list[str]:
+        """The workers' addresses. Where there are none, it waits a while for one."""
+        try:
+            if not self._client.nthreads():
+                say("Waiting for a worker to join the cluster")
+                self._client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+            return sorted(self._client.nthreads())
+        except Exception as error:
+            raise UserError(
+                f"The cluster has no worker, or its scheduler is gone ({error}). Finished work is "
+                "saved: mend the cluster, and run the same command."
+            ) from error
+
+    def call(self, slot: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self._client.run(function, *arguments, workers=[slot])[slot]
+
+    def submit(self, slot: str, request: Request) -> Future[Reply]:
+        # Pinned, so that the hardware is known, and a fatal job kills only one worker.
+        executor = self._client.get_executor(workers=[slot], pure=False)
+        future: Future[Reply] = executor.submit(partial(_ask_worker, request))
+        return future
+
+    def close(self, owner: str, interrupted: bool) -> None:
+        if self._client.status == "running":
+            self._client.run(_stop_worker, owner, on_error="ignore")
+
+
+# What follows runs on the dask workers.
+_worker, _one_at_a_time = Worker(), threading.Lock()
+
+
+def _ask_worker(request: Request) -> Reply:
+    # A killed coordinator's last run may still be going, and its process still hold the GPU.
+    with _one_at_a_time:
+        return _worker.submit(request).result()
+
+
+def _stop_worker(owner: str) -> None:
+    if _worker.name.startswith(owner):
+        _worker.stop()

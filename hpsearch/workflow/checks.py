@@ -1,0 +1,37 @@
+"""Refusing options and saved results that do not fit together."""
+
+from dataclasses import replace
+
+from hpsearch.errors import UserError, unknown
+from hpsearch.options import ReportOptions
+from hpsearch.results.metadata import Metadata
+
+
+def check_names(options: ReportOptions, searchers: list[str], parameters: list[str]) -> None:
+    if options.by is not None and options.by not in parameters:
+        raise unknown("parameter", options.by, parameters)
+    labels = options.labels or {}
+    for name in labels:
+        if name not in searchers:
+            raise unknown("searcher to label named", name, searchers)
+    if len({labels.get(name, name) for name in searchers}) < len(searchers):
+        raise UserError("Two searchers would have the same label. Give each its own.")
+
+
+def check_alike(tables: dict[str, Metadata]) -> None:
+    """Refuse results that were replayed under different rules or budgets."""
+    (first_name, first), *others = tables.items()
+    for name, other in others:
+        first_rules, other_rules = _rules_that_matter(first), _rules_that_matter(other)
+        if first.budget == other.budget:
+            del first_rules["budget"]
+        for rule, value in first_rules.items():
+            if str(value) != str(other_rules[rule]):
+                raise UserError(
+                    f"{first_name} was replayed with --{rule} {value or 'at its default'}, "
+                    f"and {name} with {other_rules[rule] or 'the default'}. Replay them alike."
+                )
+
+
+def _rules_that_matter(metadata: Metadata) -> dict[str, object]:
+    return vars(replace(metadata.rules, seeds=None, partial=False, sampled=False))

@@ -1,0 +1,89 @@
+"""What the API hands back for several tables. Each table's results stay on disk."""
+
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from hpsearch.analysis.standings import share_of, stand
+from hpsearch.errors import unknown
+from hpsearch.options import ReportOptions
+from hpsearch.report.compose_suite import compose_suite
+from hpsearch.report.document import Document
+from hpsearch.report.render import files
+from hpsearch.report.render.painters import painters
+from hpsearch.results import outfolder, saved
+from hpsearch.workflow.comparison import Comparison
+from hpsearch.workflow.folders import Output, check_suite_folder, table_folders
+from hpsearch.workflow.reportable import Reportable
+
+
+class Suite(Reportable):
+    """Searchers compared over several tables. It displays in a notebook, and has these DataFrames:
+
+    across (also summary): a row for each searcher, with its mean `speedup` and an interval over
+        tables, `mean_rank`, and its `wins`, `ties` and `losses` against a shuffled grid.
+    per_table: a row for each table and searcher, with `speedup`, its interval and `rank`.
+    pairs: Wilcoxon's test of each pair of searchers. `friedman` is Friedman's p-value.
+    curves: the points of the figures "speedup" and "rank-by-budget".
+    errors: the searches that raised.
+
+    `suite[name]` is that table's own Comparison.
+    """
+
+    def __init__(
+        self,
+        folders: dict[str, Path],
+        comparisons: Iterable[tuple[str, Comparison]],
+        options: ReportOptions,
+        searchers: Collection[str] = (),
+        scratch: TemporaryDirectory[Any] | None = None,
+    ) -> None:
+        """Keep a summary of each comparison. Its folder, perhaps in `scratch`, has the rest."""
+        self._folders, self._options, self._searchers = folders, options, searchers
+        self._scratch = scratch
+        metadata, shares, errors = {}, {}, {}
+        for name, comparison in comparisons:
+            metadata[name], errors[name] = comparison.metadata, comparison.errors
+            shares[name] = share_of(comparison.analysis)
+        # They come in the order in which their replays finished.
+        self._members = {name: metadata[name] for name in folders}
+        self._standings = standings = stand({name: shares[name] for name in folders})
+        errors = {name: errors[name] for name in folders}
+        self.per_table, self.pairs = standings.per_table, standings.pairs
+        self.across = self.summary = standings.across
+        self.friedman, self.curves = standings.friedman, standings.curves
+        self.errors = pd.concat(errors, names=["table", None]).reset_index("table")
+
+    def __getitem__(self, table: str) -> Comparison:
+        if table not in self._folders:
+            raise unknown("table", table, self._folders)
+        return Comparison(saved.load(self._folders[table]), self._options, self._searchers)
+
+    def _compose(self) -> Document:
+        links = {name: f"{path}/report.html" for name, path in table_folders(self._folders).items()}
+        return compose_suite(self._members, links, self._standings, self._options)
+
+    def write(
+        self, out: str | os.PathLike[str], report: bool = True, overwrite: bool = False
+    ) -> Path:
+        folder = Path(out).expanduser()
+        check_suite_folder(folder, overwrite)
+        with painters() as paint:
+            for name, path in table_folders(self._folders).items():
+                self[name].write_folder(folder / path, Output(report, overwrite), paint)
+        return self.write_overview(folder, report)
+
+    def write_overview(self, folder: Path, report: bool) -> Path:
+        """Write all but the tables' own folders."""
+        with outfolder.replacing(folder) as draft:
+            saved.save_suite(saved.SuiteRecord(tables=table_folders(self._folders)), draft)
+            names = ("per_table", "across", "pairs", "curves")
+            files.write_frames({name: getattr(self, name) for name in names}, draft)
+            if report:
+                files.write_document(self.document, draft)
+        self.folder = folder
+        return folder
