@@ -14,6 +14,7 @@ Value = bool | int | float | str | None
 type Point = tuple[int, ...]
 """For each parameter, an index into its sorted values, or INACTIVE."""
 type Indices = NDArray[np.int64]
+type Floats = NDArray[np.float64]
 
 INACTIVE = -1
 
