@@ -57,8 +57,12 @@ def _as_flag(option: Option) -> inspect.Parameter:
     kind = str | None if option.type in (Any, int | str | None) else option.type
     kind = list[str] | None if option.flag.parse else kind
     flag = typer.Option(option.typed, help=option.flag.help, metavar=option.flag.metavar)
-    keyword, annotation = inspect.Parameter.KEYWORD_ONLY, Annotated[kind, flag]
-    return inspect.Parameter(option.name, keyword, default=option.default, annotation=annotation)
+    return inspect.Parameter(
+        option.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=option.default,
+        annotation=Annotated[kind, flag],
+    )
 
 
 def _flags(*groups: type[Options]) -> Callable[[Command], Command]:
@@ -166,13 +170,15 @@ app.command("compare", help="Replay, then report.")(_replay)
 def searchers() -> None:
     """List the searchers, their options and versions."""
     for spec in (Spec(name, name) for name in all_names()):
+        heading = f"{spec.name}: {spec.entry.summary}"
         try:
-            versions = [f"{each.name} {spec.versions[each.name]}" for each in spec.entry.libraries]
+            libraries = [library.name for library in spec.entry.libraries]
+            versions = [f"{name} {spec.versions[name]}" for name in libraries]
             defaults = (f"{name}={value}" for name, value in spec.typeable_options().items())
             details = textwrap.fill(" ".join(defaults), 96)
         except UserError as error:
             versions, details = [], str(error)
-        print(f"{spec.name}: {spec.entry.summary}" + f" ({', '.join(versions)})" * bool(versions))
+        print(f"{heading} ({', '.join(versions)})" if versions else heading)
         if details:
             print(textwrap.indent(details, "    "))
 
@@ -181,8 +187,9 @@ def searchers() -> None:
 def tables() -> None:
     """List the tables and suites that can be named."""
     known = suites()
-    for name, *facts in [("Name", "Configurations", "Source", "Licence"), *listing()]:
-        print(f"{name:<17}{facts[0]:>14}  {facts[1]:<26}{facts[2]}")
+    headings = "Name", "Configurations", "Source", "Licence"
+    for name, size, source, licence in [headings, *listing()]:
+        print(f"{name:<17}{size:>14}  {source:<26}{licence}")
         for table in known.get(name, []):
             print(f"    {table}")
 

@@ -11,7 +11,7 @@ from hpsearch.tasks.setting_kinds import AMOUNT, COUNT, RATE, SHARE, Known, one_
 from hpsearch.tasks.task import Params
 
 # The parameters that belong to each optimizer, and to each schedule.
-_OWN = {
+_PARAMETERS = {
     "optimizer": {
         "sgd": (),
         "momentum": ("momentum",),
@@ -29,8 +29,8 @@ _OWN = {
     },
 }
 KNOWN: Known = {
-    "optimizer": (one_of(*_OWN["optimizer"]), "adam"),
-    "schedule": (one_of(*_OWN["schedule"]), "constant"),
+    "optimizer": (one_of(*_PARAMETERS["optimizer"]), "adam"),
+    "schedule": (one_of(*_PARAMETERS["schedule"]), "constant"),
     "momentum": (SHARE, 0.9),
     "decay": (SHARE, 0.9),
     "beta1": (SHARE, 0.9),
@@ -46,15 +46,15 @@ KNOWN: Known = {
 
 def check_owners(given: Params, configurations: Sequence[Params]) -> None:
     """Refuse a parameter that would change nothing: in a grid, its runs would be duplicates."""
-    defaults = {axis: KNOWN[axis][1] for axis in _OWN}
+    defaults = {axis: KNOWN[axis][1] for axis in _PARAMETERS}
     runs = [defaults | given | configuration for configuration in configurations]
-    for axis, own in _OWN.items():
-        for name in {name for names in own.values() for name in names}:
-            owners = [choice for choice, names in own.items() if name in names]
+    for axis, by_choice in _PARAMETERS.items():
+        for name in {name for names in by_choice.values() for name in names}:
+            owners = [choice for choice, names in by_choice.items() if name in names]
             idle = [
                 run
-                for run, c in zip(runs, configurations, strict=True)
-                if name in c and run[axis] not in owners
+                for run, configuration in zip(runs, configurations, strict=True)
+                if name in configuration and run[axis] not in owners
             ]
             if name in given and not any(run[axis] in owners for run in runs):
                 idle = runs

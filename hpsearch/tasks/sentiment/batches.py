@@ -15,7 +15,7 @@ _JITTER = 0.1
 def shuffled_batches(
     lengths: NDArray[np.int64], batch_size: int, rng: np.random.Generator
 ) -> list[Rows]:
-    """One epoch: every review once, in batches that come in random order."""
+    """Return one epoch: every review once, in batches that come in random order."""
     order = np.argsort(lengths * rng.uniform(1 - _JITTER, 1 + _JITTER, len(lengths)))
     starts = rng.permutation(np.arange(0, len(order), batch_size))
     return [order[start : start + batch_size] for start in starts]
@@ -56,7 +56,7 @@ def pieces(
 
 
 def rounded_length(length: int) -> int:
-    """The next of 8, 16, 24, 32, 40, 48, 56, 64, 80, ...: four lengths for each doubling."""
+    """Round up to one of 8, 16, 24, 32, 40, 48, 56, 64, 80, ...: four for each doubling."""
     unit = max(8, 2 ** (length.bit_length() - 3))
     return int(-(-length // unit) * unit)
 

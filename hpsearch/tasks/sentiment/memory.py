@@ -18,7 +18,7 @@ _FEW_LENGTHS = 64
 
 
 def allocator_settings(longest_review: int) -> dict[str, str]:
-    """Variables that make a new process reuse one pass's memory for the next.
+    """Return variables that make a new process reuse one pass's memory for the next.
 
     glibc would hand every large tensor back to the system, and fault it in again at the next step.
     But kept memory grows by gigabytes if small blocks stay between the large ones and stop them
@@ -26,9 +26,9 @@ def allocator_settings(longest_review: int) -> dict[str, str]:
     """
     keep = ["mmap_max=0", f"trim_threshold={2**32}", "hugetlb=1"]
     merge = ["tcache_count=0", "mxfast=0"]
-    tunables = [f"glibc.malloc.{each}" for each in keep + merge]
-    if users := os.environ.get("GLIBC_TUNABLES"):
-        tunables.append(users)
+    tunables = [f"glibc.malloc.{setting}" for setting in keep + merge]
+    if inherited := os.environ.get("GLIBC_TUNABLES"):
+        tunables.append(inherited)
     settings = {"GLIBC_TUNABLES": ":".join(tunables)}
     if longest_review > _FEW_LENGTHS:
         settings["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "0"
@@ -64,7 +64,7 @@ class PassLimit:
     tokens: int
 
     def passes[T](self, piece: Piece, attempt: Callable[[slice], T]) -> Iterator[T]:
-        """The results of `attempt` on slices of the piece that hold each column once."""
+        """Yield the results of `attempt` on slices of the piece that hold each column once."""
         done = 0
         while done < piece.width:
             width = halved_to_fit(piece.width, piece.steps, self.tokens)

@@ -37,14 +37,14 @@ class Classifier(nn.Module):
         self.output = nn.Linear(hidden_size * directions, classes)
 
     def draw_masks(self, steps: int, reviews: int) -> list[Tensor]:
-        """What dropout keeps of each later layer's input; as in nn.LSTM, the first has none."""
+        """Draw what dropout keeps of each layer's input but the first's, as in nn.LSTM."""
         if not self.training or self._keep == 1:
             return []
         shape, device = (steps, reviews, self.output.in_features), self.output.weight.device
         return [_draw_mask(shape, self._keep, device) for _ in range(len(self.forwards) - 1)]
 
     def forward(self, inputs: Tensor, lengths: Tensor, masks: list[Tensor] | None = None) -> Tensor:
-        """Logits for `inputs` of shape (step, review, feature), padded at the end.
+        """Return logits for `inputs` of shape (step, review, feature), padded at the end.
 
         Given its `masks`, a review gets the same dropout in whichever pass it comes.
         """
@@ -62,7 +62,9 @@ class Classifier(nn.Module):
         states: list[Tensor] = []
         for layer, forward_lstm in enumerate(self.forwards):
             if states:
-                inputs = torch.cat([states[0], reverse(states[1])], 2) if states[1:] else states[0]
+                inputs = states[0]
+                if self.backwards:
+                    inputs = torch.cat([inputs, reverse(states[1])], 2)
                 if masks:
                     inputs = inputs * masks[layer - 1].to(inputs.dtype).div_(self._keep)
             if self.backwards:
@@ -76,7 +78,7 @@ class Classifier(nn.Module):
 
 
 def _draw_mask(shape: tuple[int, ...], keep: float, device: torch.device) -> Tensor:
-    """Ones and zeros, as bytes: a CPU turns those into floats several times as fast as bools."""
+    """Draw ones and zeros as bytes, which a CPU turns into floats much faster than bools."""
     mask = torch.empty(shape, dtype=torch.bool, device=device)
     if mask.is_cpu:
         # These are the very draws of bernoulli_, which takes over twice as long for them.
