@@ -3,6 +3,7 @@ import functools
 import gzip
 import hashlib
 import http.server
+import sys
 import tarfile
 import threading
 import zipfile
@@ -14,12 +15,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import hpsearch
 from hpsearch import UserError
 from hpsearch.tasks.sentiment import download
 from hpsearch.tasks.sentiment.batches import pieces, shuffled_batches
 from hpsearch.tasks.sentiment.corpus import build_corpus
+from hpsearch.tasks.sentiment.prepared import prepared_corpus
 from hpsearch.tasks.sentiment.reviews import Review, read_reviews, split_reviews
 from hpsearch.tasks.sentiment.vectors import read_vectors
+from hpsearch.usercode import digests
 
 WHOLE = dict.fromkeys(["train", "val", "test"])
 GLOVE = "good 1 2\n. . . 3 4\n. 0 1\nunused 5 6\ncafé 7 8\ngood 9 9\n"
@@ -144,6 +148,41 @@ def test_a_corpus_keeps_each_reviews_last_tokens_as_the_tokenizer_gives_them():
     assert (train.lengths.tolist(), train.labels.tolist()) == ([4, 1], [1, 0])
 
 
+def hpsearch_files_run_by(work):
+    files = set()
+    sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    package = Path(hpsearch.__file__).parent
+    return {path for path in map(Path, files) if path.is_relative_to(package)}
+
+
+def test_a_change_to_any_code_that_makes_a_corpus_tokenises_again(monkeypatch, capsys, request):
+    paths = {"reviews": Path("r.csv"), "vectors": Path("v.txt")}
+    paths["reviews"].write_text("text,label\n" + "".join(f"good {n},{n % 2}\n" for n in range(20)))
+    paths["vectors"].write_text(GLOVE, encoding="utf-8")
+    file_digest = digests.file_digest
+    request.addfinalizer(digests.source_digest.cache_clear)
+
+    def tokenises(edited=None):
+        monkeypatch.setattr(
+            digests, "file_digest", lambda path: "edited" if path == edited else file_digest(path)
+        )
+        digests.source_digest.cache_clear()
+        prepared_corpus(paths, WHOLE, 0, None)
+        return "tokenising" in capsys.readouterr().err
+
+    def build():
+        build_corpus(split_reviews(*read_reviews(paths["reviews"]), WHOLE, 0), Path("v.txt"), None)
+
+    assert tokenises() and not tokenises()
+    files = hpsearch_files_run_by(build)
+    assert {"corpus.py", "reviews.py", "vectors.py"} < {path.name for path in files}
+    assert [path.name for path in files if not tokenises(edited=path)] == []
+
+
 def test_batches_hold_every_review_once_with_little_padding():
     rng = np.random.default_rng(0)
     lengths = rng.lognormal(5, 0.6, 5000).astype(int)
@@ -175,10 +214,10 @@ def server(monkeypatch, tmp_path):
         digest = hashlib.sha256(Path("aclImdb_v1.tar.gz").read_bytes()).hexdigest()
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setitem(
-            download.SOURCES, "reviews", download.Source(f"{base}/aclImdb_v1.tar.gz", digest)
+            download.DOWNLOADS, "reviews", download.Download(f"{base}/aclImdb_v1.tar.gz", digest)
         )
         monkeypatch.setitem(
-            download.SOURCES, "vectors", download.Source(f"{base}/vectors.vec.zip", None)
+            download.DOWNLOADS, "vectors", download.Download(f"{base}/vectors.vec.zip", None)
         )
         yield requests
         running.shutdown()
@@ -207,6 +246,6 @@ def test_without_paths_the_data_is_downloaded_once(cli, server):
 def test_a_failed_download_says_what_to_fetch_and_where_to_put_it(cli, server, spoil):
     spoil(Path("aclImdb_v1.tar.gz"))
     message = cli(*ONE_RUN, code=2).err
-    for setting, source in download.SOURCES.items():
+    for setting, source in download.DOWNLOADS.items():
         assert f"{source.url}\n    --set {setting}=PATH" in message
     assert not list(Path("downloads").iterdir())

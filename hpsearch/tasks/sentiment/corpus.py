@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from nltk.tokenize import TweetTokenizer
 
 from hpsearch.errors import UserError
 from hpsearch.tasks.sentiment.reviews import Review
@@ -32,7 +33,7 @@ class Corpus:
     """Row 0 is all zeros, and stands for every word without a vector."""
     classes: int
     hashes: dict[str, str]
-    """Of the content in use, so that a renamed, reordered or recompressed file is the same data."""
+    """Hashes of the content in use, so a renamed, reordered or recompressed file is the same."""
     without_vector: dict[str, int]
     """The commonest words of the training split that have no vector, and their counts."""
     has_test_half: bool = False
@@ -41,9 +42,7 @@ class Corpus:
 def build_corpus(
     reviews: dict[str, list[Review]], vectors_path: Path, max_tokens: int | None
 ) -> Corpus:
-    """Each review keeps its last `max_tokens` tokens, where its verdict tends to be."""
-    from nltk.tokenize import TweetTokenizer
-
+    """Tokenise the reviews. Each keeps its last `max_tokens`, where its verdict tends to be."""
     everything = list(itertools.chain(*reviews.values()))
     classes = {label: i for i, label in enumerate(sorted({review.label for review in everything}))}
     if len(classes) < 2:
@@ -53,13 +52,15 @@ def build_corpus(
     word_ids: dict[str, int] = {}
 
     def encode(text: str) -> NDArray[np.int32]:
-        tokens = tokenizer.tokenize(text)[-(max_tokens or 0) :] or [""]
+        tokens = tokenizer.tokenize(text) or [""]
+        if max_tokens:
+            tokens = tokens[-max_tokens:]
         return np.array([word_ids.setdefault(t, len(word_ids)) for t in tokens], dtype=np.int32)
 
     encoded = {name: [encode(review.text) for review in split] for name, split in reviews.items()}
-    found = read_vectors(vectors_path, word_ids)
-    words = sorted(found)
-    vectors = np.stack([np.zeros_like(found[words[0]]), *(found[word] for word in words)])
+    vector_of = read_vectors(vectors_path, word_ids)
+    words = sorted(vector_of)
+    vectors = np.stack([np.zeros_like(vector_of[words[0]]), *(vector_of[word] for word in words)])
     rows = np.zeros(len(word_ids), dtype=np.int32)
     rows[[word_ids[word] for word in words]] = np.arange(1, len(vectors))
 

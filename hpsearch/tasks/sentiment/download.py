@@ -10,18 +10,18 @@ from hpsearch.errors import UserError
 
 
 @dataclass(frozen=True)
-class Source:
+class Download:
     url: str
     sha256: str | None
 
 
-SOURCES = {
-    "reviews": Source(
+DOWNLOADS = {
+    "reviews": Download(
         "https://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz",
         "c40f74a18d3b61f90feba1e17730e0d38e8b97c05fde7008942e91923d1658fe",
     ),
     # fastText publishes no checksum; the zip's own CRC is checked as it is read.
-    "vectors": Source(
+    "vectors": Download(
         "https://dl.fbaipublicfiles.com/fasttext/vectors-english/wiki-news-300d-1M.vec.zip", None
     ),
 }
@@ -31,20 +31,20 @@ def data_folder() -> Path:
     return Path(os.environ.get("HPSEARCH_DATA") or pooch.os_cache("hpsearch")).expanduser()
 
 
-def fetch(sources: dict[str, Source]) -> dict[str, Path]:
-    """The local copy of each setting's file."""
+def fetch(downloads: dict[str, Download]) -> dict[str, Path]:
+    """Return the local copy of each setting's file, and download it first if there is none."""
     folder = data_folder()
     paths: dict[str, Path] = {}
-    for setting, source in sources.items():
-        name = source.url.rpartition("/")[2]
+    for setting, download in downloads.items():
+        name = download.url.rpartition("/")[2]
         try:
             paths[setting] = Path(
-                pooch.retrieve(source.url, source.sha256, name, folder, progressbar=True)
+                pooch.retrieve(download.url, download.sha256, name, folder, progressbar=True)
             )
         except (OSError, ValueError) as error:
             by_hand = "".join(
                 f"\n  {other.url}\n    --set {other_setting}=PATH"
-                for other_setting, other in sources.items()
+                for other_setting, other in downloads.items()
                 if other_setting not in paths
             )
             raise UserError(

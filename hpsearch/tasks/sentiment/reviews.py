@@ -22,14 +22,16 @@ class Review(NamedTuple):
 
 
 def read_reviews(path: Path) -> tuple[list[Review], list[Review]]:
-    """The training half and the test half, which a CSV does not have."""
+    """Return the training half and the test half, which for a CSV is empty."""
     if path.is_file() and plain_name(path).suffix.lower() not in (".tar", ".tgz"):
         return _read_csv(path), []
     halves: dict[str, list[Review]] = {"train": [], "test": []}
+    read_files = _folder_files if path.is_dir() else _archive_files
     try:
-        for name, content in _folder_files(path) if path.is_dir() else _archive_files(path):
-            if found := _IMDB_FILE.search(name):
-                halves[found[1]].append(Review(content.decode("utf-8-sig"), found[2]))
+        for name, content in read_files(path):
+            if match := _IMDB_FILE.search(name):
+                half, label = match.groups()
+                halves[half].append(Review(content.decode("utf-8-sig"), label))
     except (*UNREADABLE, UnicodeDecodeError) as error:
         raise UserError(f"Cannot read the reviews in {path}: {error}. Fetch it again.") from error
     if not halves["train"]:
@@ -42,7 +44,8 @@ def read_reviews(path: Path) -> tuple[list[Review], list[Review]]:
 
 def _folder_files(folder: Path) -> Iterator[tuple[str, bytes]]:
     for file in folder.rglob("*.txt"):
-        if _IMDB_FILE.search(name := file.relative_to(folder).as_posix()):
+        name = file.relative_to(folder).as_posix()
+        if _IMDB_FILE.search(name):
             yield name, file.read_bytes()
 
 
@@ -59,13 +62,13 @@ def _read_csv(path: Path) -> list[Review]:
         raise UserError(
             f"{path} needs the columns text and label; it has: {', '.join(cells.columns)}."
         )
-    # 1 and 1.0 are one label, and so are Pos and pos.
-    spelt = {cell: to_value(parse_cell(cell)) for cell in cells["label"].unique()}
-    labels = cells["label"].map({c: "" if v is None else str(v).lower() for c, v in spelt.items()})
+    labels = cells["label"].map({cell: _label(cell) for cell in cells["label"].unique()})
     for name, column in (("text", cells["text"]), ("label", labels)):
-        if len(blank := cells.index[column == ""]):
+        blank = cells.index[column == ""]
+        if len(blank):
             raise UserError(f"Row {blank[0]} of {path} has no {name}. Fill it in or remove it.")
-    if labels.nunique() > 2 and len(lone := labels.drop_duplicates(keep=False)):
+    lone = labels.drop_duplicates(keep=False)
+    if labels.nunique() > 2 and len(lone):
         raise UserError(
             f"Only row {lone.index[0]} of {path} has the label {lone.iloc[0]!r}, which would "
             "become a class of its own. Correct it or remove it."
@@ -73,10 +76,16 @@ def _read_csv(path: Path) -> list[Review]:
     return [Review(*row) for row in zip(cells["text"], labels, strict=True)]
 
 
+def _label(cell: str) -> str:
+    """Return one spelling for 1 and 1.0, or for Pos and pos. A blank is empty."""
+    value = to_value(parse_cell(cell))
+    return "" if value is None else str(value).lower()
+
+
 def split_reviews(
     training_half: list[Review], test_half: list[Review], sizes: dict[str, int | None], seed: int
 ) -> dict[str, list[Review]]:
-    """The train, val and test splits; a size of None takes the split's whole share.
+    """Return the train, val and test splits. A size of None takes the split's whole share.
 
     Reviews are ordered by a seeded hash of their text, so the file's order does not matter.
     A test half is left as published, and its texts are taken out of the training half.
@@ -88,12 +97,12 @@ def split_reviews(
             for review in reviews
         )
 
-    test = hashed(test_half)
-    excluded = {key for key, _ in test}
+    hashed_test = hashed(test_half)
+    excluded = {key for key, _ in hashed_test}
     distinct: dict[bytes, Review] = {}
     for key, review in hashed(training_half):
         if distinct.setdefault(key, review).label != review.label:
-            excluded.add(key)
+            excluded.add(key)  # The same text has two labels.
     pool = [review for key, review in distinct.items() if key not in excluded]
 
     def take(split: str, source: list[Review], share: float) -> list[Review]:
@@ -107,8 +116,9 @@ def split_reviews(
         del source[:size]
         return taken
 
-    return {
-        "test": take("test", [r for _, r in test], 1) if test else take("test", pool, _TEST_SHARE),
-        "val": take("val", pool, _VALIDATION_SHARE),
-        "train": take("train", pool, 1),
-    }
+    if test_half:
+        test = take("test", [review for _, review in hashed_test], 1)
+    else:
+        test = take("test", pool, _TEST_SHARE)
+    validation = take("val", pool, _VALIDATION_SHARE)
+    return {"test": test, "val": validation, "train": take("train", pool, 1)}

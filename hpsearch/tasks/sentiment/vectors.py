@@ -2,7 +2,7 @@
 
 import io
 import itertools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from hpsearch.readers.textfiles import UNREADABLE, open_binary
 
 
 def read_vectors(path: Path, words: Collection[str]) -> dict[str, NDArray[np.float32]]:
-    """The vectors of those `words` that the file has. Nothing else is kept in memory."""
+    """Return the vectors of those `words` that the file has. Nothing else is kept in memory."""
     try:
         with io.TextIOWrapper(open_binary(path), encoding="utf-8-sig") as lines:
             vectors = _parse(lines, words)
@@ -28,16 +28,17 @@ def read_vectors(path: Path, words: Collection[str]) -> dict[str, NDArray[np.flo
 
 
 def _parse(lines: Iterable[str], words: Collection[str]) -> dict[str, NDArray[np.float32]]:
+    rows: Iterator[tuple[int, str]]
     rows = ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
-    first = next(rows, (0, ""))
-    fields = first[1].split()
+    first_number, first_line = next(rows, (0, ""))
+    fields = first_line.split()
     if len(fields) < 2:
         raise ValueError("its first line is neither a header nor a vector")
     if len(fields) == 2 and all(field.isdigit() for field in fields):
         promised, width = map(int, fields)
     else:
         promised, width = 0, len(fields) - 1
-        rows = (row for row in itertools.chain([first], rows))
+        rows = itertools.chain([(first_number, first_line)], rows)
 
     # A word can hold a space, so its first piece only shortlists a line.
     first_pieces = {word.partition(" ")[0] for word in words}
