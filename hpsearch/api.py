@@ -1,6 +1,7 @@
 """The public functions. Each loads its heavy libraries when it is first called."""
 
-# `accepts` evaluates annotations, which would load a lazy name that is not in quotes.
+# `accepts` reads these signatures. That loads each lazy name which is not in quotes, in every
+# format of annotationlib: even STRING first evaluates the annotations once.
 # ruff: noqa: UP037
 
 import os

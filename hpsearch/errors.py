@@ -10,7 +10,7 @@ class UserError(Exception):
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
-    """The error for a name that is not among `choices`, with the nearest right one."""
+    """Return the error for a name that is not among `choices`. It suggests the nearest one."""
     known = list(choices)
     nearest = difflib.get_close_matches(name, known, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
@@ -19,7 +19,7 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
 
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Turn a failed import into the line that installs it."""
+    """Turn a failed import into a UserError that says how to install the missing extra."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -32,50 +32,58 @@ class Option(NamedTuple):
 
     @property
     def typed(self) -> str:
+        """The flag as it is typed on the command line."""
         return self.flag.name or f"--{self.name.replace('_', '-')}"
 
 
 @dataclass(frozen=True)
 class Options:
-    @classmethod
-    def declared(cls) -> list[Option]:
-        hints = ((each, get_args(each.type)) for each in fields(cls))
-        return [Option(each.name, hint[0], each.default, hint[-1]) for each, hint in hints]
+    """A group of options. Each field is annotated with its type, any limits, and a `Flag`."""
 
     @classmethod
-    def among(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        return {each.name: given[each.name] for each in fields(cls) if each.name in given}
+    def declared(cls) -> list[Option]:
+        options = []
+        for field in fields(cls):
+            value_type, *_, flag = get_args(field.type)
+            options.append(Option(field.name, value_type, field.default, flag))
+        return options
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        """From those of `given` that are this group's, once they are checked."""
+        """Make the group from its options in `given`, and refuse a value that is not allowed."""
+        options = {option.name: option for option in cls.declared()}
+        values = {name: given[name] for name in options if name in given}
         try:
-            return TypeAdapter(cls).validate_python(cls.among(given))
+            return TypeAdapter(cls).validate_python(values)
         except ValidationError as error:
-            first = error.errors()[0]
-            option = next(each for each in cls.declared() if each.name == first["loc"][0])
-            if first["type"] == "literal_error":
-                raise unknown(option.typed, str(first["input"]), get_args(option.type)) from None
-            rule = first["msg"].removeprefix("Input ")
-            raise UserError(f"{option.typed} {rule}, not {first['input']!r}.") from None
+            fault = error.errors()[0]
+            option = options[str(fault["loc"][0])]
+            if fault["type"] == "literal_error":
+                raise unknown(option.typed, str(fault["input"]), get_args(option.type)) from None
+            rule = fault["msg"].removeprefix("Input ")
+            raise UserError(f"{option.typed} {rule}, not {fault['input']!r}.") from None
 
     def arguments(self) -> Iterator[str]:
-        """The flags that give these options."""
+        """Yield the command line's arguments that would give these options."""
         for option in self.declared():
-            value, (on, _, off) = getattr(self, option.name), option.typed.partition("/")
-            if isinstance(value, bool):
-                yield from filter(None, [on if value else off])
+            value = getattr(self, option.name)
+            flag, _, opposite = option.typed.partition("/")
+            if value is True:
+                yield flag
+            elif value is False:
+                if opposite:
+                    yield opposite
             elif isinstance(value, dict):
-                yield from (f"{on}={name}={each}" for name, each in value.items())
+                yield from (f"{flag}={name}={assigned}" for name, assigned in value.items())
             elif value not in (None, []):
-                yield f"{on}={','.join(value) if isinstance(value, list) else value}"
+                yield f"{flag}={','.join(value) if isinstance(value, list) else value}"
 
 
 def with_parameters(function: Callable[..., Any], extra: list[inspect.Parameter]) -> Any:
-    """The function's signature, with `extra` in place of its **options."""
+    """Return the function's signature, with `extra` in place of its **options."""
     signature = inspect.signature(function)
-    own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-    return signature.replace(parameters=own + extra)
+    named = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+    return signature.replace(parameters=named + extra)
 
 
 def accepts[**P, R](*groups: type[Options]) -> Callable[[Callable[P, R]], Callable[P, R]]:

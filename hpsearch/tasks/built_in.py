@@ -8,7 +8,7 @@ from hpsearch.tasks.sentiment.settings import PATH_SETTINGS
 from hpsearch.tasks.task import Params, Task
 
 Prepare = Callable[[Params, Sequence[Params], str, bool], Task]
-"""Given the settings, the configurations, the kind of device, and whether that has bf16."""
+"""Makes a task from its settings, configurations, kind of device, and whether that has bf16."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class TaskEntry:
     """module:attribute of a `Prepare`, within this package."""
     cpu_only: bool = False
     path_settings: Sequence[str] = ()
-    """Those that name files, which a study gives relative to itself."""
+    """The settings that name files, which a study gives relative to itself."""
 
     def load(self) -> Prepare:
         prepare: Prepare = pkgutil.resolve_name(f"hpsearch.tasks.{self.target}")

@@ -17,7 +17,7 @@ _STALE = "version mismatch"
 
 
 def gpu_models() -> list[str]:
-    """Each visible GPU's model. Empty only where the machine shows no GPU at all."""
+    """Return each visible GPU's model, or refuse GPUs that torch cannot start."""
     with _without_torchs_advice():
         if not torch.cuda.is_available() and not _has_visible_card():
             return []
@@ -31,6 +31,7 @@ def gpu_models() -> list[str]:
 
 
 def first_usable(indices: list[int]) -> int:
+    """Return the first of these GPUs that torch has code for, or refuse them all."""
     for index in indices:
         if _has_kernels(index):
             return index
@@ -42,7 +43,7 @@ def first_usable(indices: list[int]) -> int:
 
 
 def has_fast_bf16() -> bool:
-    """Whether every visible GPU has native bf16, and cuDNN an LSTM kernel for it (from 9.13)."""
+    """Return whether each visible GPU has native bf16, and cuDNN an LSTM for it (from 9.13)."""
     indices = range(torch.cuda.device_count())
     # Asked for its version, cuDNN objects to an old card that no worker will see.
     if not all(map(_has_kernels, indices)):
@@ -55,7 +56,6 @@ def has_fast_bf16() -> bool:
 
 
 def _has_kernels(index: int) -> bool:
-    """Compiled code serves later cards of its own generation, and PTX all later cards."""
     built_for = torch.cuda.get_arch_list()
     if torch.version.hip or not built_for:
         return True
@@ -63,6 +63,7 @@ def _has_kernels(index: int) -> bool:
     for name in built_for:
         form, number = name.split("_")[:2]
         code = divmod(int(number.rstrip("af")), 10)
+        # PTX ("compute") serves all later cards, and compiled code those of its own generation.
         if code <= card and (form == "compute" or code[0] == card[0]):
             return True
     return False
@@ -105,7 +106,7 @@ def _first_sentence(error: Exception) -> str:
 
 @contextmanager
 def _without_torchs_advice() -> Iterator[None]:
-    """torch warns at length of what the errors here say, and of cards that go unused."""
+    """Silence torch's long warnings of what the errors here say, and of cards that go unused."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         yield

@@ -22,9 +22,10 @@ class Hardware:
 
 
 def choose_hardware(device: str) -> Hardware:
-    """`device` is auto, cpu, mps, cuda (every GPU of the first usable one's model) or cuda:N.
+    """Return the hardware that `device` stands for: auto, cpu, mps, cuda or cuda:N.
 
-    auto takes the CPU only where there is no GPU: one that torch cannot use is an error.
+    cuda is every GPU of the first usable one's model. auto takes the CPU only where there is no
+    GPU: one that torch cannot use is an error.
     """
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
         raise UserError(f"There is no device {device!r}. Use auto, cpu, mps, cuda or cuda:N.")
@@ -57,7 +58,7 @@ def choose_hardware(device: str) -> Hardware:
 
 
 def has_bf16(kind: str) -> bool:
-    """Emulated bf16 is slower than fp32, so only native support counts."""
+    """Return whether the device has native bf16. Emulated bf16 is slower than fp32."""
     if kind == "cuda":
         return cuda.has_fast_bf16()
     capabilities = torch.cpu.get_capabilities()

@@ -33,7 +33,7 @@ def checked_settings(
     configurations: Sequence[Params],
     study_wide: Collection[str] = (),
 ) -> Params:
-    """`settings` with a default for all that some configuration leaves open."""
+    """Check all values, and return `settings` with a default for what a configuration omits."""
     for values in [settings, *configurations]:
         for name, value in values.items():
             if name not in known:
@@ -51,8 +51,9 @@ def checked_settings(
 
 
 def departures(settings: Params, known: Known) -> Params:
-    """Leave out those of `known` that are at their default.
+    """Return `settings` without those of `known` that are at their default.
 
     A fingerprint then stays the same when a task gains a setting whose default changes nothing.
     """
-    return {k: value for k, value in settings.items() if k not in known or value != known[k][1]}
+    defaults = {name: default for name, (_, default) in known.items()}
+    return {k: value for k, value in settings.items() if k not in known or value != defaults[k]}

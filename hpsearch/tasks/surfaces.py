@@ -22,7 +22,7 @@ class Surface:
     has_arrived: Callable[[float, float], bool]
 
     def path(self, params: Params) -> Iterator[tuple[float, float]]:
-        """The position after each step, until it arrives, diverges or runs out of steps."""
+        """Yield the position after each step, until it arrives, diverges or runs out of steps."""
         position = torch.tensor(self.start, dtype=torch.float64, requires_grad=True)
         steps = params.get("max_steps", _MAX_STEPS)
         walker = descent.Descent([position], params, steps)
@@ -38,7 +38,8 @@ class Surface:
 
     def fit(self, params: Params, seed: int) -> dict[str, float]:
         path = list(self.path(params))
-        return {"val_steps": len(path) if path and self.has_arrived(*path[-1]) else math.nan}
+        arrived = path and self.has_arrived(*path[-1])
+        return {"val_steps": len(path) if arrived else math.nan}
 
     def warm_up(self, params: Params, seed: int) -> None:
         self.fit(params | {"max_steps": 2}, seed)

@@ -13,7 +13,7 @@ Fit = Callable[[Params, int], Metrics | Iterable[Metrics]]
 
 
 @dataclass(frozen=True)
-class OwnCode:
+class UserCode:
     project: Project
     parts: dict[str, str]
     """A hash of each piece of a user's code, and of each value that it holds or reads."""
@@ -29,7 +29,7 @@ class Task:
     """Handed to every run, with defaults filled in."""
     fingerprint: Params
     """All that makes two runs comparable, by name: settings, and hashes in place of files."""
-    own: OwnCode | None = None
+    user_code: UserCode | None = None
     """None for a built-in task."""
     facts: Params = field(default_factory=dict)
     """What a reader should know of the data. Recorded, never compared."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from hpsearch.errors import UserError, unknown
 from hpsearch.tasks.built_in import TASKS
-from hpsearch.tasks.task import Fit, OwnCode, Params, Task
+from hpsearch.tasks.task import Fit, Params, Task, UserCode
 from hpsearch.usercode.children import load_packed
 from hpsearch.usercode.fingerprint import Fingerprint, project_of
 from hpsearch.usercode.lazy_imports import resolve_for_user_modules, resolve_names
@@ -22,7 +22,7 @@ _LIBRARIES = ("numpy", "scikit-learn", "torch", "tensorflow", "jax", "xgboost", 
 
 
 class _LoadedInWorker:
-    """Each worker imports or unpickles it off the clock, while the files it opens are watched."""
+    """A `fit` that each worker loads off the clock, while the files that it opens are watched."""
 
     def __init__(self, source: tuple[UserFile, str] | bytes) -> None:
         self._source = source
@@ -39,36 +39,40 @@ class _LoadedInWorker:
 
 
 def prepare_user_task(task: str | Fit, folder: Path, settings: Params) -> tuple[str, Task]:
-    """The task's name for the manifest, and the task."""
+    """Return the task's name for the manifest, and the task."""
     if callable(task):
-        name, fit = getattr(task, "__name__", type(task).__name__), _LoadedInWorker(pack(task))
-        own = _from_callable(task)
+        name = getattr(task, "__name__", type(task).__name__)
+        fit = _LoadedInWorker(pack(task))
+        code = _from_callable(task)
     else:
         path, _, function = task.rpartition(":")
         if not path.endswith(".py"):
             raise unknown("task", task, [*TASKS, "my_model.py:fit"])
         file = UserFile.read(folder / path)
-        name, fit = f"{file.path.name}:{function}", _LoadedInWorker((file, function))
-        own = _from_file(file, function)
-    return name, Task(fit, settings, {}, own, libraries=_LIBRARIES, warm_up=fit.load)
+        name = f"{file.path.name}:{function}"
+        fit = _LoadedInWorker((file, function))
+        code = _from_file(file, function)
+    return name, Task(fit, settings, {}, code, libraries=_LIBRARIES, warm_up=fit.load)
 
 
-def _from_file(file: UserFile, function: str) -> OwnCode:
-    found = file.fingerprint(file.load(function))
-    source = b" ".join([file.source, *(path.read_bytes() for path in found.modules.values())])
+def _from_file(file: UserFile, function: str) -> UserCode:
+    fingerprint = file.fingerprint(file.load(function))
+    source = b" ".join([file.source, *(path.read_bytes() for path in fingerprint.modules.values())])
     words = set(re.findall(r"\w+", source.decode(errors="replace")))
-    # Otherwise they follow from the source and the files it reads, or are such as a log's date.
-    ignored = set() if words & {"environ", "getenv", "argv"} else found.scalars
-    parts = {name: digest for name, digest in found.parts.items() if name not in ignored}
-    return OwnCode(file.project, parts, frozenset(words | found.texts), file)
+    # Unless they come from outside, scalars follow from the source and the files that it reads,
+    # or are such as a log's date.
+    ignored = set() if words & {"environ", "getenv", "argv"} else fingerprint.scalars
+    parts = {name: digest for name, digest in fingerprint.parts.items() if name not in ignored}
+    return UserCode(file.project, parts, frozenset(words | fingerprint.texts), file)
 
 
-def _from_callable(fit: Fit) -> OwnCode:
+def _from_callable(fit: Fit) -> UserCode:
+    """Describe a callable, and refuse one that reads a value which the workers would not see."""
     project = project_of(fit)
-    found = Fingerprint.of(fit, project)
-    parts, asked = found.parts, found.imported
-    first = _as_imported(project, asked)
-    if differing := {name: asked[name] for name in first if first[name] != parts[name]}:
+    fingerprint = Fingerprint.of(fit, project)
+    parts, places = fingerprint.parts, fingerprint.imported
+    first = _as_imported(project, places)
+    if differing := {name: places[name] for name in first if first[name] != parts[name]}:
         # A value that no two imports agree on, such as the time, is no part of the experiment.
         time.sleep(1)
         second = _as_imported(project, differing)
@@ -81,11 +85,11 @@ def _from_callable(fit: Fit) -> OwnCode:
                     "functools.partial."
                 )
             del parts[name]
-    return OwnCode(project, parts, frozenset(found.texts))
+    return UserCode(project, parts, frozenset(fingerprint.texts))
 
 
 def _as_imported(project: Project, places: dict[str, tuple[str, str]]) -> dict[str, str]:
-    """The hashes that these attributes of modules have in a new process."""
+    """Return the hashes that these attributes of modules have in a new process."""
     if not places:
         return {}
     with open_executor(None) as executor:

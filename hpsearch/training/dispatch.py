@@ -26,17 +26,12 @@ class _Slot:
 
 
 def _survey(device: str, libraries: tuple[str, ...]) -> tuple[Hardware, str, int, dict[str, str]]:
-    """Called where the runs will run: the hardware, processor, cores and versions there."""
-    versions = {}
+    """Return the hardware, processor, cores and versions of the machine that this runs on."""
+    versions = {"python": platform.python_version()}
     for library in ("hpsearch", *libraries):
         with suppress(PackageNotFoundError):
             versions[library] = version(library)
-    return (
-        choose_hardware(device),
-        choose_hardware("cpu").model,
-        cpu_count(),
-        {"python": platform.python_version()} | versions,
-    )
+    return choose_hardware(device), choose_hardware("cpu").model, cpu_count(), versions
 
 
 class Dispatcher:
@@ -48,19 +43,22 @@ class Dispatcher:
         hardware: Hardware,
         options: TrainOptions,
     ) -> None:
-        self._executor, self._bench, self._task = executor, bench, bench.task
+        self._executor = executor
+        self._bench = bench
         self._experiment = experiment
+        self._hardware = hardware
+        self._options = options
         self._left_out: set[str] = set()
-        self._hardware, self._options = hardware, options
         self._slots: dict[str, _Slot | None] = {}
 
     def train(self, runs: list[Run], cache: CacheWriter) -> None:
-        bench, errors = Shared.of(self._bench), 0
+        bench = Shared.of(self._bench)
         jobs = (Job(measure, bench, run) for run in runs)
+        errors = 0
         with progress("Runs", len(runs)) as advance:
             for run, slot, reply in self._executor.run(jobs, self._variables):
                 if reply.error:
-                    say(f"{run[0]}, seed {run[1]}, did not finish:\n{reply.error}")
+                    say(f"{run.params}, seed {run.seed}, did not finish:\n{reply.error}")
                     errors += 1
                 else:
                     self._record(cache, slot, run, reply.value)
@@ -74,11 +72,14 @@ class Dispatcher:
     def _variables(self, name: str) -> dict[str, str] | None:
         if name not in self._slots:
             self._slots[name] = self._admit(name)
-        return slot.variables if (slot := self._slots[name]) else None
+        slot = self._slots[name]
+        return slot.variables if slot else None
 
     def _admit(self, name: str) -> _Slot | None:
+        """Give a new slot its GPU and its share of the cores. Return None if it must stay idle."""
+        task = self._bench.task
         hardware, processor, cores, versions = self._executor.slots.call(
-            name, _survey, self._options.device, self._task.libraries
+            name, _survey, self._options.device, task.libraries
         )
         may_differ = self._options.allow_other_device and hardware.kind == self._hardware.kind
         if hardware.model != self._hardware.model and not may_differ:
@@ -92,16 +93,15 @@ class Dispatcher:
         if len(sharing) > 1:
             variables |= thread_limits(max(1, cores // len(sharing)))
         environment = Environment(
-            device=hardware.model,
-            jobs=len(sharing),
-            precision=self._task.precision,
-            versions=versions,
+            device=hardware.model, jobs=len(sharing), precision=task.precision, versions=versions
         )
-        return _Slot(gpu, variables | self._task.environment, environment, processor)
+        return _Slot(gpu, variables | task.environment, environment, processor)
 
     def _record(self, cache: CacheWriter, name: str, run: Run, measured: Measured) -> None:
         if measured.unusable:
-            raise UserError(f"Training stopped at {run[0]}, seed {run[1]}: {measured.unusable}")
+            raise UserError(
+                f"Training stopped at {run.params}, seed {run.seed}: {measured.unusable}"
+            )
         if new := sorted(measured.left_out - self._left_out):
             say(f"Only numbers are recorded, so these metrics are left out: {', '.join(new)}")
             self._left_out.update(new)
@@ -114,7 +114,8 @@ class Dispatcher:
         if used not in manifest.environments:
             environments = [*manifest.environments, used]
             cache.write_manifest(manifest.model_copy(update={"environments": environments}))
-        line = {"params": self._experiment.recorded(run[0]), "seed": run[1]}
+        line = {"params": self._experiment.recorded(run.params), "seed": run.seed}
         line |= {"device": used.device, "jobs": used.jobs}
-        line |= {"gpu_idle": True} if measured.gpu_idle else {}
+        if measured.gpu_idle:
+            line["gpu_idle"] = True
         cache.append(line | files | {"epochs": measured.epochs})

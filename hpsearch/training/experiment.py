@@ -8,7 +8,7 @@ from typing import Any
 from hpsearch.errors import UserError
 from hpsearch.phrases import first_few
 from hpsearch.table.cache import CacheWriter, Json, Manifest, StudyRecord
-from hpsearch.tasks.task import OwnCode, Task
+from hpsearch.tasks.task import Task, UserCode
 from hpsearch.training import format1
 from hpsearch.training.named_paths import FILE, FOLDER, NamedPaths, without_paths
 from hpsearch.training.study import Study
@@ -21,10 +21,11 @@ _MEND = "Use another --out for another experiment, or --allow-changed-code if it
 
 
 class Experiment:
-    """A built-in task's: its fingerprint says all."""
+    """The experiment of a built-in task, which its fingerprint describes in full."""
 
     def __init__(self, study: Study, task_name: str, task: Task, cache: CacheWriter) -> None:
-        self._task, self._cache = task, cache
+        self._task = task
+        self._cache = cache
         # Until a run has finished, there is nothing that new runs must be comparable with.
         self._old = cache.manifest if cache.runs else None
         self._study = StudyRecord.model_validate(
@@ -34,7 +35,7 @@ class Experiment:
             _check_same({"task": self._old.study.task}, {"task": task_name})
 
     def manifest(self) -> Manifest:
-        """For the runs to come. Refuses a cache of another experiment."""
+        """Return the manifest for the runs to come, or refuse a cache of another experiment."""
         if self._old:
             _check_same(self._old.fingerprint, self._task.fingerprint)
         return self._manifest(fingerprint=self._task.fingerprint)
@@ -49,16 +50,16 @@ class Experiment:
         return Manifest(**common | fields)
 
     def recorded(self, params: Json) -> Json:
-        """A configuration as the cache keeps it."""
+        """Return a configuration as the cache keeps it."""
         return params
 
     def admit(self, opened: Opened) -> Json:
-        """What a finished run's line says of the files it opened."""
+        """Check the files that a finished run opened, and return what its line says of them."""
         return {}
 
 
-class OwnExperiment(Experiment):
-    """A user's task: its settings, code and values, and the files that it has read."""
+class UserExperiment(Experiment):
+    """The experiment of a user's task: its settings, code and values, and the files it has read."""
 
     def __init__(
         self,
@@ -70,28 +71,30 @@ class OwnExperiment(Experiment):
         allow_changes: bool,
     ) -> None:
         super().__init__(study, task_name, task, cache)
-        assert task.own
-        self._own: OwnCode = task.own
-        self._executor, self._allow_changes = executor, allow_changes
-        self._paths = NamedPaths(task.settings, task.own.project, study.folder, cache.folder)
+        assert task.user_code
+        self._code: UserCode = task.user_code
+        self._executor = executor
+        self._allow_changes = allow_changes
+        self._paths = NamedPaths(task.settings, self._code.project, study.folder, cache.folder)
         self.project = self._paths.project
         self._inputs: dict[str, str] = {}
         self._outputs: set[str] = set()
         for run in cache.runs:
             self._inputs |= run.get("read", {})
             self._outputs.update(run.get("wrote", []))
-        self._inputs |= self._old.accepted_files if self._old else {}
+        if self._old:
+            self._inputs |= self._old.accepted_files
         self._inputs = {k: v for k, v in self._inputs.items() if k not in self._outputs}
         # Runs of format 1 keep their parameters' paths, so their grid must too.
         self._keeps_paths = any(
-            without_paths(run["params"], self._own.project) != run["params"] for run in cache.runs
+            without_paths(run["params"], self._code.project) != run["params"] for run in cache.runs
         )
 
     def recorded(self, params: Any) -> Any:
-        return params if self._keeps_paths else without_paths(params, self._own.project)
+        return params if self._keeps_paths else without_paths(params, self._code.project)
 
     def manifest(self) -> Manifest:
-        old, parts = self._old, self._own.parts
+        old, parts = self._old, self._code.parts
         settings = self._paths.record(old.fingerprint if old and old.format_version > 1 else {})
         files: dict[str, str] = {}
         if not old:
@@ -104,27 +107,32 @@ class OwnExperiment(Experiment):
             was = {k: v for k, v in old.parts.items() if not k.startswith("__classdict__")}
             changed += [name for name in parts if name in was and parts[name] != was[name]]
             changed = changed or sorted(was.keys() ^ parts.keys())
-            for found in self._executor.call_everywhere(changed_files, self.project, self._inputs):
-                files |= found
-            changed += [_shown(name) + " (gone)" * (files[name] == GONE) for name in sorted(files)]
+            answers = self._executor.call_everywhere(changed_files, self.project, self._inputs)
+            for digests in answers:
+                files |= digests
+            for name in sorted(files):
+                changed.append(f"{_shown(name)} (gone)" if files[name] == GONE else _shown(name))
         if changed and not self._allow_changes:
             raise UserError(
                 "Since this cache's runs were trained, the task's code has changed, or what it "
                 f"reads: {first_few(list(dict.fromkeys(changed)), _MOST_NAMED)}. {_MEND}"
             )
         self._inputs |= files
+        earlier_code = list(old.earlier_code) if old else []
+        if old and changed:
+            earlier_code.append(old.code)
         return self._manifest(
             study=self._study.model_copy(update={"grid": self.recorded(self._study.grid)}),
             fingerprint=settings,
             code=text_digest(json.dumps(parts, sort_keys=True)),
             parts=parts,
-            earlier_code=[*old.earlier_code, *[old.code] * bool(changed)] if old else [],
+            earlier_code=earlier_code,
             accepted_files=(old.accepted_files if old else {}) | files,
             keeps_types=True,
         )
 
     def _changed_folders(self, was: Json, now: Json) -> list[str]:
-        """A folder may have gained a stray file. Any other change of a setting is refused."""
+        """Name the folders that differ, perhaps by a stray file. Refuse other changed settings."""
         folders = [
             name
             for name in was.keys() & now.keys()
@@ -136,7 +144,7 @@ class OwnExperiment(Experiment):
     def _changed_since_format_1(self, old: Manifest) -> list[str]:
         settings = {k: format1.recorded_setting(v) for k, v in self._task.settings.items()}
         _check_same(old.fingerprint, settings, exactly=True)
-        if file := self._own.file:
+        if file := self._code.file:
             same = format1.recorded_code(file) == old.code
             return [] if same else [f"{file.path.name} or a file that it imports"]
         return ["possibly its values, which an earlier hpsearch did not record"]
@@ -165,11 +173,12 @@ class OwnExperiment(Experiment):
 
 
 def check_same_device(runs: list[Json], device: str, processor: str) -> None:
-    """A task that leaves the GPU idle needs only the same processor."""
+    """Refuse runs from another device. One that left the GPU idle needs only the same processor."""
     others = {
         run["device"] for run in runs if not run.get("gpu_idle") or run["device"] != processor
     }
-    if others := others - {device}:
+    others.discard(device)
+    if others:
         raise UserError(
             f"This cache was trained on {' and '.join(sorted(others))}, and this is {device}, so "
             "times would not be comparable. Use that device, another --out, or "
@@ -178,7 +187,7 @@ def check_same_device(runs: list[Json], device: str, processor: str) -> None:
 
 
 def _check_same(was: Json, now: Json, exactly: bool = False) -> None:
-    """`exactly` tells 1, 1.0 and true apart."""
+    """Refuse settings that differ. With `exactly`, 1, 1.0 and true are three values."""
 
     def form(settings: Json, name: str) -> object:
         value = settings.get(name)

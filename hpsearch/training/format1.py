@@ -21,10 +21,10 @@ def recorded_setting(value: Any) -> Any:
 
 
 def recorded_code(task: UserFile) -> str:
-    """A hash of the file, and of those in its folder that it imports."""
+    """Hash the task's file, and the files in its folder that it imports."""
     files = [task]
     for file in files:
-        paths = sorted(set(_imported(file, task.path.parent)) - {each.path for each in files})
+        paths = sorted(set(_imported(file, task.path.parent)) - {known.path for known in files})
         files += map(UserFile.read, paths)
     return f"sha256:{hashlib.sha256(bytes(1).join(file.source for file in files)).hexdigest()}"
 

@@ -8,11 +8,12 @@ _IDLE_METAL_BYTES = 2**20
 
 
 def has_used_gpu(kind: str) -> bool:
-    """`kind` is cuda or mps."""
+    """Return whether any library here has used a GPU of this kind, cuda or mps."""
     torch = sys.modules.get("torch")
     if kind == "mps":
-        others = {"mlx.core", "tensorflow", "jax"} & sys.modules.keys()
-        return bool(others or (torch and torch.mps.driver_allocated_memory() > _IDLE_METAL_BYTES))
+        if {"mlx.core", "tensorflow", "jax"} & sys.modules.keys():
+            return True
+        return bool(torch and torch.mps.driver_allocated_memory() > _IDLE_METAL_BYTES)
     if torch and torch.cuda.is_initialized() and torch.cuda.max_memory_allocated():
         return True
     try:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from hpsearch.table.cache import Json
 from hpsearch.tasks.task import Params, Task
@@ -14,8 +15,10 @@ from hpsearch.training.metrics import Step, Unusable, to_epochs
 from hpsearch.usercode.project import Project
 from hpsearch.usercode.reads import Opened, Watcher
 
-Run = tuple[Params, int]
-"""A configuration and a seed."""
+
+class Run(NamedTuple):
+    params: Params
+    seed: int
 
 
 @dataclass
@@ -31,7 +34,7 @@ class Measured:
 
 @dataclass(frozen=True)
 class Bench:
-    """What every run needs."""
+    """What all runs have in common. It is sent to each worker once."""
 
     task: Task
     device: str
@@ -46,6 +49,7 @@ class Bench:
 
     @contextmanager
     def noting(self, opened: Opened) -> Iterator[None]:
+        """Add to `opened` the files that a user's task opens meanwhile."""
         if not self._watcher:
             yield
             return
@@ -55,31 +59,36 @@ class Bench:
 
 
 def measure(bench: Bench, run: Run) -> Measured:
-    task, measured = bench.task, Measured()
-    configuration, seed = run
+    task = bench.task
+    measured = Measured()
     # fit may change what it is given.
-    params = copy.deepcopy(task.settings | configuration)
+    params = copy.deepcopy(task.settings | run.params)
     if task.warm_up:
         with bench.noting(measured.opened):
-            task.warm_up(params, seed)
+            task.warm_up(params, run.seed)
     try:
         with bench.noting(measured.opened):
-            steps = _timed_steps(task, params, seed)
+            steps = _timed_steps(task, params, run.seed)
         measured.epochs = to_epochs(steps)
     except Unusable as error:
         return Measured(unusable=str(error))
     measured.left_out = {name for step, _ in steps for name in step.others}
-    measured.gpu_idle = bool(task.own) and bench.device != "cpu" and not has_used_gpu(bench.device)
+    if task.user_code and bench.device != "cpu":
+        measured.gpu_idle = not has_used_gpu(bench.device)
     return measured
 
 
 def _timed_steps(task: Task, params: Params, seed: int) -> list[tuple[Step, float]]:
     steps = []
     started = time.perf_counter()
-    returned = task.fit(params, seed)
-    yields = isinstance(returned, Iterable) and not isinstance(returned, Mapping | str)
-    for metrics in returned if yields and not hasattr(returned, "shape") else [returned]:
+    for metrics in _as_steps(task.fit(params, seed)):
         # Reading a tensor waits for its device, so it comes before the clock is read.
         steps.append((Step.of(metrics), time.perf_counter() - started))
         started = time.perf_counter()
     return steps
+
+
+def _as_steps(returned: Any) -> Iterable[Any]:
+    """Treat what `fit` returned as a single step, unless it is a generator or a list of steps."""
+    is_one_value = isinstance(returned, Mapping | str) or hasattr(returned, "shape")
+    return returned if isinstance(returned, Iterable) and not is_one_value else [returned]

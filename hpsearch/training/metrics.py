@@ -47,7 +47,7 @@ def _number(value: Any) -> float | None:
 
 
 def to_epochs(steps: list[tuple[Step, float]]) -> list[Json]:
-    """One dict of metrics and seconds for each epoch. A test is filed under the epoch it tested."""
+    """Return each epoch's metrics and seconds. A test is filed under the epoch that it tested."""
     _check_usable([step for step, _ in steps])
     epochs: list[dict[str, float]] = []
     seen: set[str] = set()
@@ -57,14 +57,16 @@ def to_epochs(steps: list[tuple[Step, float]]) -> list[Json]:
         for name in ("train_seconds", "test_seconds"):
             if not 0 <= numbers.get(name, 0) < math.inf:
                 raise Unusable(f"fit gave {name} = {numbers[name]}. Give seconds, or leave it out.")
-        if (tested := numbers.pop("at_epoch", None)) is not None:
+        is_last = position == len(steps)
+        tested = numbers.pop("at_epoch", None)
+        if tested is not None:
             if not 1 <= tested <= len(epochs):
                 raise ValueError(f"at_epoch is {tested:g} after {len(epochs)} epochs")
             epochs[int(tested) - 1] |= numbers
-        elif epochs and _is_test_step(numbers, seen, last=position == len(steps)):
+        elif epochs and _is_test_step(numbers, seen, is_last):
             spent = epochs[-1].get("test_seconds", 0) + numbers.get("test_seconds", seconds)
             epochs[-1] |= numbers | {"test_seconds": spent}
-        elif epochs and _is_afterword(step, seen) and position == len(steps):
+        elif epochs and is_last and _has_only_facts(step, seen):
             epochs[-1] |= numbers
         else:
             epochs.append(numbers | {"train_seconds": numbers.get("train_seconds", seconds)})
@@ -73,10 +75,12 @@ def to_epochs(steps: list[tuple[Step, float]]) -> list[Json]:
 
 
 def _check_usable(steps: list[Step]) -> None:
+    """Refuse a run whose likeliest score is no number."""
     if not steps:
         raise Unusable(f"fit yielded nothing. Yield or return a dict {_EXAMPLE}.")
     numbers = {name for step in steps for name in step.numbers}
     others = {k: kind for step in steps for k, kind in step.others.items() if k not in numbers}
+    # From the likeliest names to any name at all.
     for could_score in (names.is_validation, _is_score, bool):
         if any(map(could_score, numbers)):
             return
@@ -90,23 +94,31 @@ def _check_usable(steps: list[Step]) -> None:
             )
 
 
-def _is_test_step(numbers: dict[str, float], seen: set[str], last: bool) -> bool:
+def _is_test_step(numbers: dict[str, float], seen: set[str], is_last: bool) -> bool:
+    """Return whether a step tests the epoch before it. `seen` has the earlier epochs' metrics."""
     tests = {name for name in numbers if _is_test(name)}
-    scores = {name for name in numbers.keys() - tests if _is_score(name)}
-    if not tests or (tests & seen and not any(_is_score(n) and not _is_test(n) for n in seen)):
+    if not tests:
         return False
-    return not scores or (last and not scores & seen and any(map(names.is_validation, seen)))
+    epochs_have_scores = any(_is_score(name) and not _is_test(name) for name in seen)
+    if tests & seen and not epochs_have_scores:
+        # The epochs are themselves scored by these test metrics.
+        return False
+    scores = {name for name in numbers.keys() - tests if _is_score(name)}
+    if not scores:
+        return True
+    return is_last and not scores & seen and any(map(names.is_validation, seen))
 
 
-def _is_afterword(step: Step, seen: set[str]) -> bool:
-    """A last dict with only such facts as the number of parameters is no epoch."""
+def _has_only_facts(step: Step, seen: set[str]) -> bool:
+    """Return whether a step holds only such facts as the number of parameters, and no epoch."""
     given = step.numbers.keys() | step.others.keys()
     return bool(given) and not any(name in seen or _is_score(name) for name in step.numbers)
 
 
 @cache
 def _spelling(name: str) -> str:
-    return plain if (plain := names.canonical(name)) in names.RESERVED else name
+    plain = names.canonical(name)
+    return plain if plain in names.RESERVED else name
 
 
 @cache
@@ -124,5 +136,7 @@ def _is_plain_score(name: str) -> bool:
 
 
 def _stored(value: float) -> float | str | None:
-    """JSON has neither NaN nor infinity."""
-    return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    """Return a number as JSON can hold it: NaN as None, and an infinity as text."""
+    if math.isnan(value):
+        return None
+    return value if math.isfinite(value) else str(value)

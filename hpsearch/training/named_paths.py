@@ -17,18 +17,19 @@ FILE, FOLDER = "file:", "folder:"
 
 
 def without_paths(value: Any, project: Project) -> Any:
-    """A grid, or part of one, with a name in place of the absolute path of any file or folder."""
+    """Return a grid, or part of one, with a name in place of each absolute path."""
     if isinstance(value, dict):
-        return {key: without_paths(each, project) for key, each in value.items()}
+        return {key: without_paths(member, project) for key, member in value.items()}
     if isinstance(value, list | tuple):
-        return [without_paths(each, project) for each in value]
+        return [without_paths(member, project) for member in value]
     # The top folder tells a path from such text as /api/v1, even before the task has made it.
     is_path = isinstance(value, str) and value.startswith(os.sep)
     return _name(value, project) if is_path and Path(*Path(value).parts[:2]).exists() else value
 
 
 def _name(text: str, project: Project) -> str:
-    if not (path := Path(text)).is_absolute() or not path.name:
+    path = Path(text)
+    if not path.is_absolute() or not path.name:
         return text
     name = project.name(os.path.normpath(text))
     return name or f".../{path.name} ({text_digest(str(path))[:8]})"
@@ -39,7 +40,8 @@ class NamedPaths:
 
     def __init__(self, settings: Params, project: Project, study_folder: Path, out: Path) -> None:
         self._settings = {name: _plain(name, value) for name, value in settings.items()}
-        self._project, self._out = project, out.resolve()
+        self._project = project
+        self._out = out.resolve()
         self._bases = [Path.cwd(), study_folder.resolve(), project.root]
         self._contents: dict[str, tuple[list[Path], str]] = {}
         self._outputs: set[str] = set()
@@ -47,22 +49,23 @@ class NamedPaths:
 
     @property
     def project(self) -> Project:
-        """With the folders outside it that the settings name."""
+        """The project, with the folders outside it that the settings name."""
         texts = {k: v for k, v in self._settings.items() if isinstance(v, str)}
         paths = {k: Path(os.path.normpath(os.path.expanduser(v))) for k, v in texts.items()}  # noqa: PTH111
         named = {k: path for k, path in paths.items() if path.is_absolute() and path.name}
         return replace(self._project, named=named)
 
     def record(self, before: Params) -> Params:
+        """Return the settings as the manifest keeps them. `before` is what it has kept so far."""
         return {k: self._record(value, before.get(k)) for k, value in self._settings.items()}
 
     def _record(self, value: Any, before: Any) -> Any:
         if isinstance(value, dict):
             earlier = before if isinstance(before, dict) else {}
-            return {k: self._record(each, earlier.get(k)) for k, each in value.items()}
+            return {k: self._record(member, earlier.get(k)) for k, member in value.items()}
         if isinstance(value, list):
             earlier = dict(enumerate(before)) if isinstance(before, list) else {}
-            return [self._record(each, earlier.get(index)) for index, each in enumerate(value)]
+            return [self._record(member, earlier.get(i)) for i, member in enumerate(value)]
         if not isinstance(value, str):
             return value
         name = _name(value, self._project)
@@ -81,7 +84,7 @@ class NamedPaths:
         return self._contents[value][1]
 
     def _data_at(self, text: str) -> list[Path]:
-        """The task may take a relative path from the working folder, the study's or its own."""
+        """Find the data that a setting may name, from the working, study's or task's folder."""
         wide = [*self._bases, self._out, Path(tempfile.gettempdir()).resolve()]
         try:
             given = os.path.expanduser(text)  # noqa: PTH111
@@ -92,7 +95,7 @@ class NamedPaths:
                 if path.is_file()
                 or (
                     path.is_dir()
-                    and not any(each.is_relative_to(path.resolve()) for each in wide)
+                    and not any(folder.is_relative_to(path.resolve()) for folder in wide)
                     and any(files_in(path))
                 )
             ]
@@ -100,7 +103,7 @@ class NamedPaths:
             return []
 
     def covers(self, file: Path) -> bool:
-        """Whether a setting's hash takes it in."""
+        """Return whether the hash of some setting includes this file."""
         return bool(self._holders(file))
 
     def _holders(self, file: Path) -> list[str]:
@@ -113,17 +116,17 @@ class NamedPaths:
         ]
 
     def find_outputs(self, written: Iterable[Path]) -> bool:
-        """After a run: whether more paths have turned out to be written to.
+        """Note the settings' paths that a run wrote to, and return whether there are new ones.
 
         A C library writes unseen, so whatever changed during the first run counts too.
         """
-        found = {text for file in written for text in self._holders(file)}
+        outputs = {text for file in written for text in self._holders(file)}
         untried, self._untried = self._untried, {}
-        found |= {text for text in untried if untried[text] != _stamps(self._contents[text][0])}
-        self._outputs |= found
-        for text in found:
+        outputs |= {text for text in untried if untried[text] != _stamps(self._contents[text][0])}
+        self._outputs |= outputs
+        for text in outputs:
             del self._contents[text]
-        return bool(found)
+        return bool(outputs)
 
 
 def _stamps(paths: list[Path]) -> object:

@@ -11,7 +11,7 @@ from hpsearch.tasks.hardware import Hardware, choose_hardware, has_bf16
 from hpsearch.tasks.task import Params, Task
 from hpsearch.tasks.user import prepare_user_task
 from hpsearch.training.dispatch import Dispatcher
-from hpsearch.training.experiment import Experiment, OwnExperiment, check_same_device
+from hpsearch.training.experiment import Experiment, UserExperiment, check_same_device
 from hpsearch.training.measure import Bench, Run
 from hpsearch.training.study import Study
 from hpsearch.workers.executor import Executor, open_executor
@@ -35,17 +35,20 @@ def _fill_cache(
     task_name, task = _prepare(study, grid, hardware, executor)
 
     with open_cache(out) as cache:
-        experiment, project = Experiment(study, task_name, task, cache), None
-        if task.own:
+        experiment: Experiment
+        if task.user_code:
             allowed = options.allow_changed_code
-            experiment = OwnExperiment(study, task_name, task, cache, executor, allowed)
+            experiment = UserExperiment(study, task_name, task, cache, executor, allowed)
             project = experiment.project
-        new = experiment.manifest()
-        missing = _missing_runs(grid, study.seeds, cache.runs, experiment, new.keeps_types)
+        else:
+            experiment = Experiment(study, task_name, task, cache)
+            project = None
+        manifest = experiment.manifest()
+        missing = _missing_runs(grid, study.seeds, cache.runs, experiment, manifest.keeps_types)
         if missing and not options.allow_other_device:
             processor = executor.call_everywhere(choose_hardware, "cpu")[0].model
             check_same_device(cache.runs, hardware.model, processor)
-        cache.write_manifest(new)
+        cache.write_manifest(manifest)
 
         done = len(grid) * study.seeds - len(missing)
         say(f"{done} of {done + len(missing)} runs are in {out}")
@@ -53,7 +56,7 @@ def _fill_cache(
             say(f"{outside} more lie outside this grid: they are kept, but left out of its table")
         if not missing:
             return
-        default_jobs = task.cpu_jobs if hardware.kind == "cpu" else len(hardware.gpus) or 1
+        default_jobs = task.cpu_jobs if hardware.kind == "cpu" else max(1, len(hardware.gpus))
         executor.use_processes(min(jobs or default_jobs, len(missing)))
         say(f"Training {len(missing)} on {hardware.model}, {len(executor.slots.live())} at a time")
         bench = Bench(task, hardware.kind, project)
@@ -61,16 +64,17 @@ def _fill_cache(
 
 
 def _common_hardware(executor: Executor, options: TrainOptions) -> Hardware:
-    found = executor.call_everywhere(choose_hardware, options.device)
-    models = sorted({hardware.model for hardware in found})
-    if len({hardware.kind for hardware in found}) > 1:
+    """Return the workers' hardware, or refuse workers whose times would not be comparable."""
+    of_workers = executor.call_everywhere(choose_hardware, options.device)
+    models = sorted({hardware.model for hardware in of_workers})
+    if len({hardware.kind for hardware in of_workers}) > 1:
         raise UserError(f"The workers have {' and '.join(models)}. Choose one kind with --device.")
     if len(models) > 1 and not options.allow_other_device:
         raise UserError(
             f"The workers have {' and '.join(models)}, so times would not be comparable. "
             "Use workers of one model, or --allow-other-device."
         )
-    return found[0]
+    return of_workers[0]
 
 
 def _prepare(
@@ -78,8 +82,8 @@ def _prepare(
 ) -> tuple[str, Task]:
     if not study.built_in:
         name, task = prepare_user_task(study.task, study.folder, study.settings)
-        assert task.own
-        study.check_added(task.own.words)
+        assert task.user_code
+        study.check_added(task.user_code.words)
         return name, task
     with needs_extra("train", f"The {study.task} task"):
         prepare = study.built_in.load()
@@ -96,7 +100,7 @@ def _missing_runs(
     done = {run_key(run["params"], run["seed"], typed) for run in runs}
     planned = [(params, experiment.recorded(params)) for params in shuffled]
     return [
-        (params, seed)
+        Run(params, seed)
         for seed in range(seeds)
         for params, recorded in planned
         if run_key(recorded, seed, typed) not in done

@@ -17,12 +17,12 @@ _FORMS = "{ log = [1e-5, 1e-1] }, { range = [0.0, 0.6] } or a list of values"
 
 
 def is_distribution(axis: Any) -> bool:
-    """A range as a study writes it, or a frozen distribution of scipy.stats."""
+    """Return whether this is a range as a study writes it, or a distribution of scipy.stats."""
     return isinstance(axis, Mapping) or hasattr(axis, "ppf")
 
 
 def draw(space: Mapping[str, Any], samples: int) -> Grid:
-    """The first points of a seeded, scrambled Sobol sequence, each as a block of a grid."""
+    """Return the first points of a seeded, scrambled Sobol sequence, each as a block of a grid."""
     if type(samples) is not int or not 0 < samples <= MOST_SAMPLES:
         raise UserError(
             f"samples must be from 1 to the limit of {MOST_SAMPLES:,}, not {samples!r}."
@@ -32,20 +32,22 @@ def draw(space: Mapping[str, Any], samples: int) -> Grid:
     sobol = qmc.Sobol(max(len(varying), 1), rng=np.random.default_rng(0))
     # No share is exactly 0, where a distribution may be infinite.
     shares = sobol.random_base2(math.ceil(math.log2(samples)))[:samples] + 2.0**-31
-    columns = {
-        name: _values(name, axis, shares[:, varying.index(name) if name in varying else 0])
-        for name, axis in space.items()
-    }
+    columns = {}
+    for name, axis in space.items():
+        dimension = varying.index(name) if name in varying else 0
+        columns[name] = _values(name, axis, shares[:, dimension])
     return [{name: [columns[name][row]] for name in space} for row in range(samples)]
 
 
 def _values(name: str, axis: Any, shares: Any) -> list[Any]:
+    """Return a parameter's values at these quantiles."""
     if not is_distribution(axis):
         return [axis[int(share * len(axis))] for share in shares]
     if isinstance(axis, Mapping):
         values, whole = _in_range(name, axis, shares)
     else:
-        values, whole = axis.ppf(shares), hasattr(axis, "pmf")
+        values = axis.ppf(shares)
+        whole = hasattr(axis, "pmf")
         if not np.isfinite(values).all():
             raise UserError(f"The distribution of {name} gives no numbers. Check its arguments.")
     if whole:
@@ -53,7 +55,8 @@ def _values(name: str, axis: Any, shares: Any) -> list[Any]:
     # Five digits of the spread too, so that 0.9990 to 0.9999 keeps its detail.
     low, high = _bounds(axis)
     closeness = max(abs(low), abs(high)) / (high - low) if high > low else 1
-    return [float(f"{value:.{_DIGITS + int(math.log10(max(closeness, 1)))}g}") for value in values]
+    digits = _DIGITS + int(math.log10(max(closeness, 1)))
+    return [float(f"{value:.{digits}g}") for value in values]
 
 
 def _bounds(axis: Any) -> Any:
@@ -61,16 +64,20 @@ def _bounds(axis: Any) -> Any:
 
 
 def _in_range(name: str, axis: Mapping[str, Any], shares: Any) -> tuple[Any, bool]:
-    """With both ends. Between two integers, the values are integers."""
+    """Return a range's values at these quantiles, and whether to round them down to integers."""
     scale = next(iter(axis), "")
     bounds: Any = axis.get(scale)
     pair = isinstance(bounds, list | tuple) and len(bounds) == 2
     if len(axis) != 1 or scale not in ("log", "range") or not pair:
         raise UserError(f"The space must give {name} as {_FORMS}.")
     low, high = bounds
-    numbers = all(type(each) in (int, float) and math.isfinite(each) for each in bounds)
+    numbers = all(type(bound) in (int, float) and math.isfinite(bound) for bound in bounds)
     if not numbers or low >= high or (scale == "log" and low <= 0):
         above = ", both above 0" if scale == "log" else ""
         raise UserError(f"The {scale} of {name} needs a number and then a higher one{above}.")
-    high += (whole := type(low) is type(high) is int)
-    return low * (high / low) ** shares if scale == "log" else low + (high - low) * shares, whole
+    whole = type(low) is type(high) is int
+    if whole:
+        high += 1  # So that the upper bound is drawn too.
+    if scale == "log":
+        return low * (high / low) ** shares, whole
+    return low + (high - low) * shares, whole

@@ -25,6 +25,8 @@ from hpsearch.workers.progress import say
 MOST_RUNS = 1_000_000
 _BUNDLED = Path(__file__).with_name("studies")
 _KEYS = ("task", "description", "seeds", "settings", "grid", "samples", "space")
+_LIKE_LIST = re.compile(r"^\[|,")
+_LIKE_NUMBER = re.compile(r"[-+]?\.?\d")
 
 type GridLike = Mapping[str, Iterable[Any]] | Sequence[Mapping[str, Iterable[Any]]]
 
@@ -62,7 +64,7 @@ class Study:
         return TASKS.get(self.task) if isinstance(self.task, str) else None
 
     def overridden(self, overrides: Params, samples: int | None = None) -> Study:
-        """An override of a parameter of the grid replaces its values; any other is a setting."""
+        """Apply --set and --samples. A name that is no parameter of the grid is a setting."""
         if samples and not self.space:
             raise UserError("samples needs a [space] to draw from, and this study has a [grid].")
         for name, value in overrides.items():
@@ -72,9 +74,12 @@ class Study:
             for name, value in overrides.items()
             if any(name in block for block in self.grid)
         }
-        grid = [{name: axes.get(name, block[name]) for name in block} for block in self.grid]
-        space = self.space and _checked_space(self.space | axes)
-        grid = sampling.draw(space, samples or len(grid)) if space else grid
+        if self.space:
+            space = _checked_space(self.space | axes)
+            grid = sampling.draw(space, samples or len(self.grid))
+        else:
+            space = None
+            grid = [{name: axes.get(name, block[name]) for name in block} for block in self.grid]
         settings = {name: value for name, value in overrides.items() if name not in axes}
         added = tuple(name for name in settings if name not in self.settings)
         return replace(
@@ -86,16 +91,22 @@ class Study:
         )
 
     def _check_override(self, name: str, value: Any) -> None:
-        """What --set cannot read is text, which is seldom meant for numbers or for a list."""
-        values = [each for block in self.grid for each in block.get(name, [])]
-        present = values or ([self.settings[name]] if name in self.settings else [])
-        texts = [each for each in present if isinstance(each, str)]
-        if not isinstance(value, str) or not present or (texts and not values):
+        """Refuse a mistyped number or list, which --set has read as text."""
+        if not isinstance(value, str):
             return
-        listed = re.search(r"^\[|,", value) and not any(re.search(r"^\[|,", t) for t in texts)
-        if listed or (not texts and re.match(r"[-+]?\.?\d", value)):
+        present = [planned for block in self.grid for planned in block.get(name, [])]
+        takes_list = bool(present)
+        if not present:
+            if name not in self.settings or isinstance(self.settings[name], str):
+                return
+            present = [self.settings[name]]
+            takes_list = isinstance(self.settings[name], list)
+        texts = [text for text in present if isinstance(text, str)]
+        meant_as_list = _LIKE_LIST.search(value) and not any(map(_LIKE_LIST.search, texts))
+        meant_as_number = _LIKE_NUMBER.match(value) and not texts
+        if meant_as_list or meant_as_number:
             mend = "Give one value, as the study writes it"
-            if values or isinstance(present[0], list):
+            if takes_list:
                 mend = f"Write a list as --set '{name}=[0.5,0.6]', or '{name}=[\"a\",\"b\"]'"
             raise UserError(f"{name} would be the one text {value!r}. {mend}.")
 
@@ -103,7 +114,9 @@ class Study:
         """Catch a misspelt --set. `words` are those of the task's code."""
         known = [*self.settings, *(name for block in self.grid for name in block)]
         plain = {canonical(name): name for name in known if name not in self.added}
-        for name in (name for name in self.added if name not in words):
+        for name in self.added:
+            if name in words:
+                continue
             for near in difflib.get_close_matches(canonical(name), plain, 1, cutoff=0.85):
                 # beta1 and beta2 are two settings.
                 if re.findall(r"\d+", near) == re.findall(r"\d+", name):
@@ -121,7 +134,7 @@ def make_study(
     out: Path | None,
     options: TrainOptions,
 ) -> Study:
-    """From a task and its grid, or from a study's file or name."""
+    """Make a study from a task and its grid, or read one by its file or name, and apply options."""
     if grid is not None:
         name = out.name if out else getattr(task, "__name__", "study")
         space = _checked_space(grid) if options.samples else None
@@ -131,13 +144,15 @@ def make_study(
         raise UserError('Give the grid too, such as train(fit, {"lr": [0.1, 0.01]}).')
     else:
         study = read_study(Path(task))
-    given = (options.settings or {}).items()
-    settings = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in given}
+    settings = {
+        name: os.fspath(value) if isinstance(value, os.PathLike) else value
+        for name, value in (options.settings or {}).items()
+    }
     return replace(study.overridden(settings, options.samples), seeds=options.seeds or study.seeds)
 
 
 def read_study(source: str | Path) -> Study:
-    """`source` is a TOML file or a bundled study's name."""
+    """Read a TOML file, or the bundled study of this name."""
     bundled = {path.stem: path for path in sorted(_BUNDLED.glob("*.toml"))}
     path = Path(source) if Path(source).is_file() else bundled.get(str(source))
     if path is None:
@@ -149,9 +164,10 @@ def read_study(source: str | Path) -> Study:
     for key in content:
         if key not in _KEYS:
             raise unknown("top-level key of a study", key, _KEYS)
-    task, settings = content.get("task"), content.get("settings", {})
-    points = content.keys() & {"grid", "samples", "space"} in ({"grid"}, {"samples", "space"})
-    if not isinstance(task, str) or not isinstance(settings, dict) or not points:
+    task = content.get("task")
+    settings = content.get("settings", {})
+    has_points = content.keys() & {"grid", "samples", "space"} in ({"grid"}, {"samples", "space"})
+    if not isinstance(task, str) or not isinstance(settings, dict) or not has_points:
         raise UserError(
             f'{path} needs a line such as task = "sentiment", and either a [grid] table, or a line '
             "such as samples = 200 and a [space] table."
@@ -164,7 +180,8 @@ def read_study(source: str | Path) -> Study:
         }
     space = _checked_space(content["space"]) if "space" in content else None
     grid = sampling.draw(space, content["samples"]) if space else checked_grid(content["grid"])
-    seeds, description = content.get("seeds", 1), str(content.get("description", ""))
+    seeds = content.get("seeds", 1)
+    description = str(content.get("description", ""))
     return Study(path.stem, task, grid, settings, seeds, description, path.parent, space=space)
 
 
@@ -192,8 +209,9 @@ def _checked_values(name: str, values: Any) -> list[Any]:
         )
     if name in RESERVED:
         raise UserError(f"{name} cannot name a parameter: tables reserve it. Rename it.")
-    listed = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
-    if not listed or not (values := list(itertools.islice(values, MOST_RUNS + 1))):
+    listed = isinstance(values, Iterable) and not isinstance(values, str)
+    values = list(itertools.islice(values, MOST_RUNS + 1)) if listed else []
+    if not values:
         raise UserError(f"The grid needs a list of values for {name}, such as {name} = [1, 2].")
     if len(values) > MOST_RUNS:
         raise UserError(f"{name} has more values than the limit of {MOST_RUNS:,} runs. Use fewer.")

@@ -77,11 +77,12 @@ def _new_folder(module: str) -> Path:
     """Replace a module's folder by one of another name, which no process has cached."""
     if old := _module_folders.pop(module, None):
         shutil.rmtree(old, ignore_errors=True)
-        sys.path[:] = [entry for entry in sys.path if entry != str(old)]
+        sys.path[:] = [folder for folder in sys.path if folder != str(old)]
     _module_folders[module] = Path(tempfile.mkdtemp(dir=scratch_folder().name))
     return _module_folders[module]
 
 
 def _set_main_script(folder: Path, code: str) -> None:
-    (script := folder / "main.py").write_text(code, encoding="utf-8")
+    script = folder / "main.py"
+    script.write_text(code, encoding="utf-8")
     sys.modules["__main__"].__file__ = str(script)

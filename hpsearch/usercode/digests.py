@@ -35,7 +35,7 @@ def file_digest(path: Path) -> str:
 
 
 def files_in(folder: Path) -> Iterator[Path]:
-    """In a fixed order, through links, and without hidden ones."""
+    """Yield the files under a folder in a fixed order, through links, and without hidden ones."""
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
@@ -103,7 +103,7 @@ class ValueHasher(pickle.Pickler):
         if isinstance(value, set | frozenset):
             if all(type(member) is str for member in value):
                 return "set", sorted(value)
-            hashes = (ValueHasher(self._project, self._for_code).digest(each) for each in value)
+            hashes = (ValueHasher(self._project, self._for_code).digest(member) for member in value)
             return "set", sorted(hashes)
         if isinstance(value, PurePath):
             return "Path", str(value)
@@ -148,7 +148,7 @@ class ValueHasher(pickle.Pickler):
 
 
 def _for_column(column: Any) -> tuple[Any, ...]:
-    """Text is the same whether pandas keeps it as objects or in Arrow."""
+    """Return a column's content, the same whether pandas keeps text as objects or in Arrow."""
     if str(column.dtype) == "category":
         return column.array.categories, column.array.codes
     return (column.to_numpy(),)
@@ -160,7 +160,8 @@ def _for_array(array: np.ndarray[Any, Any]) -> Any:
         return [(name, array[name]) for name in array.dtype.names]
     if array.dtype.hasobject:
         return array.shape, array.ravel().tolist()
-    digest, by_column = xxh3_128(), array.flags.f_contiguous and not array.flags.c_contiguous
+    digest = xxh3_128()
+    by_column = array.flags.f_contiguous and not array.flags.c_contiguous
     rows = np.atleast_1d(array.T if by_column else array)
     step = max(1, _BYTES_COPIED_AT_ONCE * len(rows) // max(rows.nbytes, 1))
     for start in range(0, len(rows) if rows.nbytes else 0, step):

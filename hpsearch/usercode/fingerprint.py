@@ -32,7 +32,7 @@ class Fingerprint:
     def __init__(self, project: Project) -> None:
         self.parts: dict[str, str] = {}
         self.modules: dict[str, Path] = {}
-        """The user's own that the code imports."""
+        """The user's modules that the code imports."""
         self.imported: dict[str, tuple[str, str]] = {}
         """The module and attribute of each part that a worker gets by importing it."""
         self.scalars: set[str] = set()
@@ -56,7 +56,10 @@ class Fingerprint:
         self._add_callable(value)
         while self._waiting:
             code = self._waiting.popleft()
-            self._add_class(code) if inspect.isclass(code) else self._add_function(code)
+            if inspect.isclass(code):
+                self._add_class(code)
+            else:
+                self._add_function(code)
         self.modules = own_modules(sorted(self._imports))
         drop_doubtful_bytecode(self.modules.values())
         for name, path in self.modules.items():
@@ -73,7 +76,8 @@ class Fingerprint:
     def _add(self, name: str, value: Any, module: str | None = None) -> None:
         label = f"{module}.{name}".removeprefix(USER_FILE_PREFIX) if module else name
         self._names[label] += 1
-        label += f" ({self._names[label]})" * (self._names[label] > 1)
+        if self._names[label] > 1:
+            label += f" ({self._names[label]})"
         try:
             digest = self.digest(value, imported=bool(module))
         except RecursionError as error:
@@ -91,7 +95,7 @@ class Fingerprint:
                 self.scalars.add(label)
 
     def _add_callable(self, value: Any) -> None:
-        """What it holds is named piece by piece."""
+        """Add a callable, with each value that it holds as a part of its own."""
         if type(value) is functools.partial:
             for position, argument in enumerate(value.args, 1):
                 self._add(f"argument {position} of the partial", argument)
@@ -109,7 +113,7 @@ class Fingerprint:
             self._add("the callable", value)
 
     def _stand_in(self, imported: bool, value: Any) -> Any:
-        """For code, its name. The user's own is looked into later."""
+        """Return the name to hash in place of code, and queue the user's code to be looked into."""
         if isinstance(value, ModuleType):
             self._imports.add(value.__name__)
             self.libraries.add(value.__name__.partition(".")[0])
@@ -128,7 +132,8 @@ class Fingerprint:
             return self._for_wrapper(value)
         home = value.__module__ or ""
         if _is_library_module(home) and (isinstance(value, type) or _module_of(value)):
-            self.libraries.add(package := home.partition(".")[0])
+            package = home.partition(".")[0]
+            self.libraries.add(package)
             # Libraries move their code between private modules.
             return package, value.__qualname__, *self._made_by_library(value)
         if id(value) not in self._met:
@@ -138,7 +143,7 @@ class Fingerprint:
         return "code", value.__qualname__, 0 if imported else self._met[id(value)][0]
 
     def _for_wrapper(self, value: Any) -> Any:
-        """A library's cache or compiler around a function counts as that function."""
+        """Let a library's cache or compiler around a function count as that function."""
         wraps = callable(value) or isinstance(value, classmethod)
         if not wraps or isinstance(value, functools.partial):
             return None
@@ -150,7 +155,7 @@ class Fingerprint:
         return "wrapper", value.__wrapped__
 
     def _made_by_library(self, value: Any) -> list[Any]:
-        """A class that a library has made around a user's function holds that function."""
+        """Return the members of a class that a library has made, perhaps around a user's code."""
         if not isinstance(value, type) or _module_of(value):
             return []
         members = vars(value).items()
@@ -158,21 +163,25 @@ class Fingerprint:
 
     def _add_class(self, kind: type) -> None:
         module = _module_of(kind)
-        self._imports.update([module] if module else [])
+        if module:
+            self._imports.add(module)
         self._add(f"the class {kind.__qualname__}", kind.__bases__)
         for name, member in list(vars(kind).items()):
             if name == "__annotate_func__" and not module:
                 continue
             if name == "__pydantic_fields__" and not module:
                 self._add(f"the fields of {kind.__qualname__}", member)
+            elif _is_code(member) and module:
+                self.digest(member)  # This queues it. The module's file stands for its code.
             elif _is_code(member):
-                self.digest(member) if module else self._add(f"{kind.__name__}.{name}", member)
+                self._add(f"{kind.__name__}.{name}", member)
             elif not name.startswith(("__", "_abc_")) and not inspect.isdatadescriptor(member):
                 self._add(f"{kind.__qualname__}.{name}", member, module)
 
     def _add_function(self, function: FunctionType) -> None:
         code, module = function.__code__, _module_of(function)
-        self._imports.update([module] if module else [])
+        if module:
+            self._imports.add(module)
         held = {}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # Not assigned yet.
@@ -187,14 +196,14 @@ class Fingerprint:
             return
         if not module:
             self._add(f"the code of {function.__name__}", text_digest(function_text(code)))
-        names = list(dict.fromkeys(name for each in codes(code) for name in each.co_names))
-        steps = [step for each in codes(code) for step in dis.get_instructions(each)]
+        names = list(dict.fromkeys(name for block in codes(code) for name in block.co_names))
+        steps = [step for block in codes(code) for step in dis.get_instructions(block)]
         read = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
         self._add_globals(function.__globals__, read, names, imported=bool(module))
         for value in held.values():
             self._add_attributes(value, names)
         for name in (step.argval for step in steps if step.opname == "IMPORT_NAME"):
-            self._imports.update([name, *(f"{name}.{each}" for each in names)])
+            self._imports.update([name, *(f"{name}.{attribute}" for attribute in names)])
         self._add_variables(code, names)
 
     def _add_globals(
@@ -208,7 +217,7 @@ class Fingerprint:
             self._add_attributes(space[name], names)
 
     def _add_attributes(self, value: Any, names: list[str]) -> None:
-        """Of a user's module, those that the code may read."""
+        """If `value` is a user's module, add those of its attributes that the code may read."""
         if isinstance(value, ModuleType) and not _is_library_module(value.__name__):
             # Each step uses up a name, since modules can import each other.
             for name in (name for name in names if name in vars(value)):
@@ -216,7 +225,7 @@ class Fingerprint:
                 self._add_globals(vars(value), [name], others, _is_importable(value.__name__))
 
     def _add_variables(self, code: CodeType, names: list[str]) -> None:
-        texts = {text for each in codes(code) for text in each.co_consts if isinstance(text, str)}
+        texts = {text for block in codes(code) for text in block.co_consts if isinstance(text, str)}
         self.texts |= {*texts, *names, *code.co_varnames}
         if {"environ", "getenv"} & set(names):
             for name in sorted(texts & os.environ.keys()):
@@ -225,7 +234,7 @@ class Fingerprint:
 
 
 def project_of(value: Any) -> Project:
-    """The folder of a callable's file, or for a notebook's the working folder."""
+    """Return the project in the folder of a callable's file, or else in the working folder."""
     while isinstance(value, functools.partial):
         value = value.func
     file = getattr(sys.modules.get(getattr(value, "__module__", "")), "__file__", None)
@@ -233,7 +242,7 @@ def project_of(value: Any) -> Project:
 
 
 def _state(value: Any) -> Any:
-    """The attributes of an object that consists of nothing else."""
+    """Return an object's attributes if it consists of nothing else, and otherwise None."""
     with suppress(Exception):
         _, arguments, state, *items = value.__reduce_ex__(5)
         return state if arguments == (type(value),) and not any(items) else None
@@ -255,12 +264,12 @@ def _is_importable(module: str) -> bool:
 
 
 def _module_of(value: Any) -> str | None:
-    """The module from which a worker imports this function or class, if it is not sent whole."""
+    """Return the module that a worker imports this code from, or None if it is sent whole."""
     if not isinstance(value, FunctionType | type) or not _is_importable(value.__module__):
         return None
-    found: Any = sys.modules[value.__module__]
+    namesake: Any = sys.modules[value.__module__]
     for name in value.__qualname__.split("."):
-        found = getattr(found, name, None)
-    while found is not value and (inner := getattr(found, "__wrapped__", None)):
-        found = inner
-    return value.__module__ if getattr(found, "__func__", found) is value else None
+        namesake = getattr(namesake, name, None)
+    while namesake is not value and (inner := getattr(namesake, "__wrapped__", None)):
+        namesake = inner
+    return value.__module__ if getattr(namesake, "__func__", namesake) is value else None

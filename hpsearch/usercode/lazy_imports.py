@@ -15,7 +15,8 @@ from hpsearch.usercode.sources import codes, imports_in
 def resolve_names(namespace: dict[str, Any], names: Collection[str]) -> None:
     """Import what these names stand for. A failure is left for the code to meet, if it does."""
     for name in names:
-        if type(value := namespace.get(name)) is LazyImportType:
+        value = namespace.get(name)
+        if type(value) is LazyImportType:
             with suppress(Exception):
                 namespace[name] = value.resolve()
 

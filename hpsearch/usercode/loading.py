@@ -27,11 +27,14 @@ _loaded_helpers: dict[str, Path] = {}
 
 @contextmanager
 def noting_helpers(folder: Path) -> Iterator[None]:
+    """Note the user's modules under `folder` that are imported meanwhile."""
     count = len(sys.modules)
     try:
         yield
     finally:
-        for name, module in list(sys.modules.items())[count:] if len(sys.modules) > count else ():
+        # This runs for each search, which seldom imports anything.
+        imported = list(sys.modules.items())[count:] if len(sys.modules) > count else []
+        for name, module in imported:
             file = str(getattr(module, "__dict__", {}).get("__file__"))
             if file.endswith(".py") and not is_library(file) and Path(file).is_relative_to(folder):
                 _loaded_helpers[name] = Path(file)
@@ -39,12 +42,12 @@ def noting_helpers(folder: Path) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class UserFile:
-    """It carries its source, so every worker runs the version that was fingerprinted."""
+    """A file with its source, so that every worker runs the version that was fingerprinted."""
 
     path: Path
     source: bytes
     reading: str
-    """Each reading is imported anew, since its helpers or its data may have changed."""
+    """Unique to each reading, which is imported anew since its helpers or data may have changed."""
 
     @staticmethod
     def read(path: Path) -> UserFile:
@@ -57,9 +60,9 @@ class UserFile:
         return Project(self.path.parent)
 
     def load(self, name: str) -> Any:
-        """Import the file. Like a script, it can import its neighbours."""
+        """Import the file and return its `name`. Like a script, it can import its neighbours."""
         folder = str(self.path.parent)
-        sys.path[:] = [folder, *(each for each in sys.path if each != folder)]
+        sys.path[:] = [folder, *(other for other in sys.path if other != folder)]
         importlib.invalidate_caches()
         forget(_loaded_helpers | own_modules(imports_in(self.source), self.path.parent))
         _loaded_helpers.clear()
@@ -78,16 +81,18 @@ class UserFile:
                 f"Importing {self.path.name} raised {error!r}. Mend that file."
             ) from error
         share_module(module.__name__, self.path, self.source)
-        if name not in (contents := vars(module)):
-            own = [key for key, value in contents.items() if callable(value) and key[0] != "_"]
-            raise unknown(f"function or class in {self.path.name} named", name, own)
+        contents = vars(module)
+        if name not in contents:
+            public = [key for key, value in contents.items() if callable(value) and key[0] != "_"]
+            raise unknown(f"function or class in {self.path.name} named", name, public)
         return contents[name]
 
     def fingerprint(self, loaded: Any) -> Fingerprint:
-        """Of what `load` has just returned."""
-        found = Fingerprint.of(loaded, self.project, (*imports_in(self.source), *_loaded_helpers))
-        found.parts[self.path.name] = text_digest(repr(self.source))
-        return found
+        """Return the fingerprint of what `load` has just returned."""
+        imports = (*imports_in(self.source), *_loaded_helpers)
+        fingerprint = Fingerprint.of(loaded, self.project, imports)
+        fingerprint.parts[self.path.name] = text_digest(repr(self.source))
+        return fingerprint
 
 
 load_once = functools.lru_cache(maxsize=32)(UserFile.load)

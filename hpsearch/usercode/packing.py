@@ -84,7 +84,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _reduce_function(self, function: FunctionType) -> Any:
         for name in resolve_for_function(function):
-            if type(value := function.__globals__.get(name)) is LazyImportType:
+            value = function.__globals__.get(name)
+            if type(value) is LazyImportType:
                 self._failed_imports[id(value)] = name
         try:
             annotationlib.get_annotations(function)

@@ -27,7 +27,7 @@ class Project:
     """Folders elsewhere that settings name. Their files are named $SETTING/NAME."""
 
     def name(self, path: str, most_steps_up: int = 0) -> str | None:
-        """For an absolute path. None if it lies elsewhere."""
+        """Return the project's name for an absolute path, or None if that lies elsewhere."""
         whole = path + os.sep
         for prefix, folder in _anchors(self, os.getcwd(), most_steps_up):  # noqa: PTH109
             if whole.startswith(folder):
@@ -35,9 +35,9 @@ class Project:
         return None
 
     def name_of_data(self, path: str, opened_as_relative: bool) -> str | None:
-        """None for a file of the system's, a library's or a tool's."""
+        """Return the name of an opened file, or None if it is the system's or a library's."""
         tools = [f"{Path('~').expanduser()}{os.sep}.", f"{sys.prefix}{os.sep}"]
-        foreign = [each for each in tools if not f"{self.root}{os.sep}".startswith(each)]
+        foreign = [prefix for prefix in tools if not f"{self.root}{os.sep}".startswith(prefix)]
         if is_library(path) or path.startswith(tuple(foreign)) or f"{os.sep}.git{os.sep}" in path:
             return None
         if opened_as_relative:
@@ -53,11 +53,11 @@ class Project:
 
 @functools.lru_cache(maxsize=16)
 def _anchors(project: Project, cwd: str, most_steps_up: int) -> list[tuple[str, str]]:
-    """The folders that files are named from, nearest first, each with its names' prefix."""
-    own = {"": project.root, _HERE: Path(cwd)}
-    anchors = [*own.items(), *((f"${name}/", folder) for name, folder in project.named.items())]
+    """Return the folders that files are named from, nearest first, each with its names' prefix."""
+    bases = {"": project.root, _HERE: Path(cwd)}
+    anchors = [*bases.items(), *((f"${name}/", folder) for name, folder in project.named.items())]
     for steps in range(1, most_steps_up + 1):
         # Such folders as /home and /tmp hold no one project.
-        deep = {prefix: path for prefix, path in own.items() if len(path.parents) >= steps + 2}
+        deep = {prefix: path for prefix, path in bases.items() if len(path.parents) >= steps + 2}
         anchors += [(key + "../" * steps, path.parents[steps - 1]) for key, path in deep.items()]
     return [(prefix, f"{folder}{os.sep}") for prefix, folder in anchors]

@@ -43,10 +43,11 @@ class Opened:
 
 
 class Watcher:
-    """While it watches it only notes paths, so that hashing stays off the clock."""
+    """Notes paths while it watches, and hashes their files only afterwards, off the clock."""
 
     def __init__(self, project: Project, since: float) -> None:
-        self._project, self._since = project, since
+        self._project = project
+        self._since = since
         self._noted: set[tuple[str, str, str]] = set()
         self._reported: dict[str, object] = {}
         self._name = functools.cache(project.name_of_data)
@@ -64,8 +65,9 @@ class Watcher:
         self._noted.add((action, "" if os.path.isabs(path) else os.getcwd(), path))  # noqa: PTH109, PTH117
 
     def news(self) -> Opened:
-        """What was opened since the last call, unless it was reported as it is now."""
-        noted, self._noted, news = self._noted, set(), Opened()
+        """Return the files opened since the last call, except those reported as they are now."""
+        noted, self._noted = self._noted, set()
+        news = Opened()
         paths: dict[str, dict[str, str]] = {"read": {}, "write": {}, "list": {}}
         for action, folder, given in noted:
             path = os.path.normpath(os.path.join(folder, given))  # noqa: PTH118
@@ -86,9 +88,9 @@ class Watcher:
         return news
 
     def _add_lists(self, paths: dict[str, dict[str, str]], news: Opened) -> None:
-        """Code that lists a folder and reads every file of a kind would read a new one too."""
+        """Add data/*.csv if the code listed and read them all, since it would read a new one."""
         # Libraries list the folders that Python imports from.
-        listed = paths["list"].keys() - {str(Path(each).absolute()) for each in ["", *sys.path]}
+        listed = paths["list"].keys() - {str(Path(folder).absolute()) for folder in ["", *sys.path]}
         groups: dict[str, set[str]] = {}
         inputs = news.inputs() if listed else {}
         for path, name in paths["read"].items():
@@ -105,7 +107,7 @@ class Watcher:
 
 
 def changed_files(project: Project, recorded: Mapping[str, str]) -> dict[str, str]:
-    """The present hash of each that differs."""
+    """Return the present hash of each file that differs from its recorded one."""
     drop_doubtful_bytecode(project.path(name) for name in recorded if name.endswith(".py"))
     now = {name: _digest(project, name) for name in recorded}
     return {
@@ -121,8 +123,8 @@ def _digest(project: Project, name: str) -> str:
     try:
         if not path.name.startswith("*"):
             return file_digest(path)
-        files = (each for each in path.parent.iterdir() if each.suffix == path.suffix)
-        return text_digest(repr(sorted(each.name for each in files if not is_hidden(each.name))))
+        files = (file for file in path.parent.iterdir() if file.suffix == path.suffix)
+        return text_digest(repr(sorted(file.name for file in files if not is_hidden(file.name))))
     except OSError:
         return GONE
 
@@ -137,7 +139,7 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
         return
     # An error here would be raised in the user's code. A descriptor has no path to note.
     with suppress(TypeError, ValueError, OSError):
-        path = os.fsdecode(arguments[event == "os.rename"])
+        path = os.fsdecode(arguments[1] if event == "os.rename" else arguments[0])
         if event == "open":
             action = "write" if arguments[2] & _WRITING else "read"
         else:

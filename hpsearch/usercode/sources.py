@@ -27,11 +27,12 @@ def codes(code: CodeType) -> Iterator[CodeType]:
 
 
 def function_text(code: CodeType) -> str:
-    """Its source without layout or comments; its bytecode if that source is gone or was edited."""
-    steps, source = _steps(code), "".join(linecache.getlines(code.co_filename))
-    nodes, compiled = _functions(source)
-    if len(on_line := nodes.get(code.co_firstlineno, [])) == 1 and any(
-        each.co_firstlineno == code.co_firstlineno and _steps(each) == steps for each in compiled
+    """Return a function's source without layout or comments, or if that is stale its bytecode."""
+    steps = _steps(code)
+    nodes, compiled = _functions("".join(linecache.getlines(code.co_filename)))
+    on_line = nodes.get(code.co_firstlineno, [])
+    if len(on_line) == 1 and any(
+        block.co_firstlineno == code.co_firstlineno and _steps(block) == steps for block in compiled
     ):
         return ast.unparse(on_line[0])
     return steps
@@ -59,12 +60,12 @@ def _steps(code: CodeType) -> str:
 
 @functools.lru_cache(maxsize=8)
 def _functions(source: str) -> tuple[dict[int, list[ast.AST]], list[CodeType]]:
-    """By first line, and compiled."""
+    """Return the source's functions twice: as trees by their first line, and compiled."""
     nodes: dict[int, list[ast.AST]] = {}
     tree = _parse(source)
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef | ast.Lambda):
-            first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+            first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
             nodes.setdefault(first, []).append(node)
     try:
         return nodes, list(codes(compile(tree, "", "exec", dont_inherit=True)))
@@ -80,7 +81,7 @@ def _parse(source: str | bytes) -> ast.Module:
 
 
 def imports_in(source: str | bytes, package: str = "") -> Iterator[str]:
-    """Every name that may be a module that it imports."""
+    """Yield every name in the source's imports that may be a module."""
     for node in ast.walk(_parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -91,11 +92,11 @@ def imports_in(source: str | bytes, package: str = "") -> Iterator[str]:
 
 
 def own_modules(names: Iterable[str], folder: Path | None = None) -> dict[str, Path]:
-    """The user's files among these modules and all that they import. Nothing is imported.
+    """Find the user's files among these modules and all that they import, without importing any.
 
-    One in `folder` goes before one of that name that is loaded already.
+    A module in `folder` goes before one of the same name that is loaded already.
     """
-    found: dict[str, Path] = {}
+    files: dict[str, Path] = {}
     specs: dict[str, ModuleSpec | None] = {}
     waiting = list(names)
 
@@ -108,16 +109,18 @@ def own_modules(names: Iterable[str], folder: Path | None = None) -> dict[str, P
                 spec = PathFinder.find_spec(last, list(above.submodule_search_locations))
             else:
                 spec = None
-            specs[name] = spec = None if spec and is_library(spec.origin or "") else spec
+            if spec and is_library(spec.origin or ""):
+                spec = None
+            specs[name] = spec
             if spec and (spec.origin or "").endswith(".py") and Path(str(spec.origin)).is_file():
-                found[name] = Path(str(spec.origin))
+                files[name] = Path(str(spec.origin))
                 package = name if spec.submodule_search_locations else parent
-                waiting.extend(imports_in(found[name].read_bytes(), package))
+                waiting.extend(imports_in(files[name].read_bytes(), package))
         return specs[name]
 
     while waiting:
         find(waiting.pop())
-    return found
+    return files
 
 
 def _find_top(name: str, folder: Path | None) -> ModuleSpec | None:
@@ -133,7 +136,7 @@ def _find_top(name: str, folder: Path | None) -> ModuleSpec | None:
 
 
 def drop_doubtful_bytecode(paths: Iterable[Path]) -> None:
-    """Python misses an edit that keeps a file's size, within the second of the one before."""
+    """Delete bytecode that may be stale: Python misses an edit of the same size and second."""
     for path in paths:
         with suppress(OSError):
             compiled = Path(importlib.util.cache_from_source(str(path)))
@@ -142,7 +145,7 @@ def drop_doubtful_bytecode(paths: Iterable[Path]) -> None:
 
 
 def forget(modules: dict[str, Path]) -> None:
-    """Have the next import of each read its file as it is now."""
+    """Have the next import of each of these modules read its file as it is now."""
     drop_doubtful_bytecode(modules.values())
     for name in modules:
         parent, _, last = name.rpartition(".")

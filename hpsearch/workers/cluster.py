@@ -17,8 +17,8 @@ _PATIENCE_SECONDS = 120
 
 @contextmanager
 def connected(scheduler: Any) -> Iterator[Any]:
-    """A client for a scheduler's address. None stays None, and a user's own client stays open."""
-    if scheduler is None or not isinstance(scheduler, str):
+    """Yield a client for a scheduler's address. None, or a user's client, is yielded as it is."""
+    if not isinstance(scheduler, str):
         yield scheduler
         return
     with needs_extra("cluster", "--scheduler"):
@@ -41,7 +41,7 @@ class ClusterSlots:
         self._client = client
 
     def live(self) -> list[str]:
-        """The workers' addresses. Where there are none, it waits a while for one."""
+        """Return the workers' addresses. If there are none, wait a while for one."""
         try:
             if not self._client.nthreads():
                 say("Waiting for a worker to join the cluster")
@@ -68,7 +68,8 @@ class ClusterSlots:
 
 
 # What follows runs on the dask workers.
-_worker, _one_at_a_time = Worker(), threading.Lock()
+_worker = Worker()
+_one_at_a_time = threading.Lock()
 
 
 def _ask_worker(request: Request) -> Reply:

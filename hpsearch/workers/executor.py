@@ -16,7 +16,7 @@ from hpsearch.workers.cluster import ClusterSlots, connected
 from hpsearch.workers.processes import Reply, Request, Worker
 
 type Variables = Callable[[str], dict[str, str] | None]
-"""A slot's environment variables, or None to leave it idle."""
+"""Returns a slot's environment variables, or None to leave the slot idle."""
 
 _SECONDS_BETWEEN_ROLL_CALLS = 0.5
 _DIED = "Its worker process died. If memory ran out, use fewer --jobs."
@@ -68,13 +68,15 @@ class Executor:
     """A slot, named machine:number, runs one job at a time in a process of its own."""
 
     def __init__(self, slots: LocalSlots | ClusterSlots) -> None:
-        self.slots, self._owner = slots, uuid.uuid4().hex
+        self.slots = slots
+        self._owner = uuid.uuid4().hex
         self._running: dict[str, tuple[Future[Reply], Job[Any]]] = {}
-        self._holds: dict[str, str] = {}
+        self._shared_keys: dict[str, str] = {}
+        """The key of the `Shared` that each slot's process holds."""
         self._restarts: dict[str, int] = defaultdict(int)
 
     def use_processes(self, count: int) -> None:
-        """On a cluster, each worker is a slot whatever the count."""
+        """Set the number of local slots. On a cluster each worker is a slot, whatever the count."""
         if isinstance(self.slots, LocalSlots):
             self.slots.count = count
 
@@ -88,14 +90,16 @@ class Executor:
     def run[T](
         self, jobs: Iterable[Job[T]], variables: Variables
     ) -> Iterator[tuple[T, str, Reply]]:
-        """Each job's argument, slot and reply, as they finish. Jobs are drawn only as needed."""
-        upcoming, waiting = iter(jobs), deque[Job[T]]()
+        """Yield each job's argument, slot and reply as it finishes. Jobs are drawn as needed."""
+        upcoming = iter(jobs)
+        waiting = deque[Job[T]]()
         finished: list[tuple[T, str, Reply]] = []
         while True:
             # Slots get their next job first, so that none idles while a result is saved.
             live = self.slots.live()
             for slot in [slot for slot in live if slot not in self._running]:
-                waiting.extend(itertools.islice(upcoming, not waiting))
+                if not waiting:
+                    waiting.extend(itertools.islice(upcoming, 1))
                 if waiting and self._start(slot, waiting[0], variables):
                     waiting.popleft()
             yield from finished
@@ -108,14 +112,19 @@ class Executor:
             finished = list(self._collect(live, waiting))
 
     def _start(self, slot: str, job: Job[Any], variables: Variables) -> bool:
+        """Submit a job, and return whether the slot has taken it."""
         try:
-            if (environment := variables(slot)) is None:
+            environment = variables(slot)
+            if environment is None:
                 return False
-            process, call = f"{self._owner} {self._restarts[slot]}", (job.function, job.argument)
-            shared = None if self._holds.get(slot) == job.shared.key else job.shared.packed
-            start_method = multiprocessing.get_start_method(allow_none=True)
+            holds_shared = self._shared_keys.get(slot) == job.shared.key
             request = Request(
-                process, environment, pack(call), job.shared.key, shared, start_method
+                process=f"{self._owner} {self._restarts[slot]}",
+                variables=environment,
+                call=pack((job.function, job.argument)),
+                shared_key=job.shared.key,
+                shared=None if holds_shared else job.shared.packed,
+                start_method=multiprocessing.get_start_method(allow_none=True),
             )
             self._running[slot] = self.slots.submit(slot, request), job
         except OSError, KeyError:
@@ -123,12 +132,13 @@ class Executor:
             if slot in self.slots.live():
                 raise
             return False
-        self._holds[slot] = job.shared.key
+        self._shared_keys[slot] = job.shared.key
         return True
 
     def _collect[T](
         self, live: list[str], waiting: deque[Job[T]]
     ) -> Iterator[tuple[T, str, Reply]]:
+        """Yield the jobs that have ended, and put those that must start again into `waiting`."""
         for slot, (future, job) in list(self._running.items()):
             if not future.done() and slot in live:
                 continue
@@ -137,11 +147,14 @@ class Executor:
             reply = future.result() if answered else Reply(error=_DIED, died=True)
             future.cancel()
             if reply.error or reply.lacks_shared:
-                del self._holds[slot]
-            # An error may have left the GPU's context unusable.
-            self._restarts[slot] += bool(reply.error)
-            if reply.lacks_shared or (reply.died and job.retries):
-                waiting.appendleft(replace(job, retries=job.retries - reply.died))
+                del self._shared_keys[slot]
+            if reply.error:
+                # An error may have left the GPU's context unusable.
+                self._restarts[slot] += 1
+            if reply.lacks_shared:
+                waiting.appendleft(job)
+            elif reply.died and job.retries:
+                waiting.appendleft(replace(job, retries=job.retries - 1))
             else:
                 yield job.argument, slot, reply
 

@@ -9,7 +9,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
-    """At its default pace it takes up to a fifth of a search, an import or a figure."""
+    """Slow the collector, which by default takes up to a fifth of a search, import or figure."""
     before = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:

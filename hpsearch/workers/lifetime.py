@@ -14,7 +14,8 @@ import time
 from loky.backend.utils import kill_process_tree
 
 _SECONDS_BETWEEN_CHECKS = 0.2
-# It waits for the end of its input. TERM comes first, so that shared memory is given back.
+# Once its input ends, this shell ends its process group and removes the folder $1.
+# TERM comes before KILL, so that shared memory is given back.
 _SWEEPER = """
 trap '' TERM
 exec 3<&0

@@ -28,14 +28,14 @@ class Request:
     """One call for a worker process, packed so that only that process imports what it needs."""
 
     process: str
-    """A name. Another name gets a new process."""
+    """The process's name. A request with another name than the last gets a new process."""
     variables: dict[str, str]
     call: bytes
     shared_key: str
     shared: bytes | None
-    """None where the process is thought to hold it."""
+    """None if the process should hold it from an earlier request."""
     start_method: str | None
-    """The one that the user's program has chosen for multiprocessing."""
+    """The start method of multiprocessing that the user's program has chosen, if any."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Reply:
 
 
 class Worker:
-    """One process at a time, since a pool fails all its work when any of its processes dies."""
+    """A pool of one process, since a pool fails all its work when any of its processes dies."""
 
     def __init__(self) -> None:
         self.name = ""
@@ -73,7 +73,8 @@ class Worker:
         return future
 
     def stop(self, kill: bool = True) -> None:
-        pool, self._pool, self.name = self._pool, None, ""
+        pool, self._pool = self._pool, None
+        self.name = ""
         if pool:
             pool.shutdown(kill_workers=kill)
 
@@ -108,6 +109,6 @@ def processor_name() -> str:
         command = ["sysctl", "-n", "machdep.cpu.brand_string"]
         return subprocess.check_output(command, text=True).strip()
     if sys.platform == "linux":
-        found = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
-        return found[1].strip() if found else platform.machine()
+        model = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+        return model[1].strip() if model else platform.machine()
     return platform.processor()

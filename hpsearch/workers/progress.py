@@ -24,19 +24,23 @@ class Advance(Protocol):
 
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Advance]:
-    """A bar on a terminal, and lines in a log."""
+    """Show progress as a bar in a terminal or notebook, and as an occasional line in a log."""
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter
     started = last_line = time.monotonic()
     done = 0
-    with Progress(BarColumn(), "{task.description}", console=console, transient=True,
-                  disable=not live) as bar:  # fmt: skip
+    columns = BarColumn(), "{task.description}"
+    with Progress(*columns, console=console, transient=True, disable=not live) as bar:
         task = bar.add_task(f"{label}: 0/{total}", total=total)
 
         def advance(amount: int, needless: bool = False) -> None:
             nonlocal done, total, last_line
-            done, total = (done, total - amount) if needless else (done + amount, total)
-            now, line = time.monotonic(), f"{label}: {done}/{total}"
+            if needless:
+                total -= amount
+            else:
+                done += amount
+            now = time.monotonic()
+            line = f"{label}: {done}/{total}"
             if done:
                 left = timedelta(seconds=round((now - started) / done * (total - done)))
                 line += f", about {left} left"
