@@ -19,7 +19,7 @@ class _FixedOrder:
         """Results do not change the order."""
 
 
-class Grid(_FixedOrder):
+class SortedGrid(_FixedOrder):
     def __init__(self, space: Space, seed: int) -> None:
         super().__init__(space, range(len(space.recorded)))
 

@@ -4,7 +4,7 @@ import itertools
 import warnings
 from typing import Any
 
-from hpsearch.searchers.protocol import WAIT, Outcome, Pending, Proposal, Request
+from hpsearch.searchers.protocol import WAIT, NextStep, Outcome, Pending, Proposal
 from hpsearch.space import Space
 
 with warnings.catch_warnings():
@@ -17,19 +17,22 @@ _MOST_FAILURES = 100
 
 class Cfo:
     def __init__(self, space: Space, seed: int) -> None:
-        # Its own names, since FLAML reads a slash as nesting. It would order categories that are
-        # numbers, so those are text.
-        domains = {
-            f"x{position}": tune.randint(0, len(each.values))
-            if each.ordered
-            else tune.choice([str(index) for index in range(len(each.values))])
-            for position, each in enumerate(space.parameters)
-        }
-        self._names, self._ids = list(domains), map(str, itertools.count())
+        domains = {}
+        for position, parameter in enumerate(space.parameters):
+            count = len(parameter.values)
+            # Not the parameter's name, since FLAML reads a slash as nesting.
+            name = f"x{position}"
+            if parameter.ordered:
+                domains[name] = tune.randint(0, count)
+            else:
+                # As text, since it would order categories that are numbers.
+                domains[name] = tune.choice([str(index) for index in range(count)])
+        self._names = list(domains)
+        self._ids = map(str, itertools.count())
         self._cfo = CFO(metric="loss", mode="min", space=domains, seed=seed)
         self._pending: Pending[tuple[str, dict[str, Any]]] = Pending()
 
-    def ask(self) -> Request | None:
+    def ask(self) -> NextStep | None:
         for trial in itertools.islice(self._ids, _MOST_FAILURES):
             if (config := self._cfo.suggest(trial)) is not None:
                 point = [int(config[name]) for name in self._names]

@@ -1,12 +1,13 @@
 """Searchers that train many configurations a little, and go on with the best of them."""
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from hpsearch.errors import UserError
-from hpsearch.searchers.protocol import WAIT, Outcome, Request, Train
+from hpsearch.searchers.protocol import WAIT, NextStep, Outcome, Train
 from hpsearch.space import Point, Space
 
 type Bracket = list[tuple[int, int]]
@@ -14,7 +15,7 @@ type Bracket = list[tuple[int, int]]
 
 
 class _Brackets:
-    """Runs its brackets in turn. Once all have been drawn, it draws from the unfinished again."""
+    """Runs its brackets in turn. Once every point is drawn, it draws the unfinished ones again."""
 
     chooses_epochs = True
 
@@ -22,7 +23,7 @@ class _Brackets:
         self._losses: dict[tuple[object, int], float] = {}
         self._requests = self._schedule(space, np.random.default_rng(seed), brackets)
 
-    def ask(self) -> Request | None:
+    def ask(self) -> NextStep | None:
         return next(self._requests, None)
 
     def tell(self, request: Train, outcome: Outcome) -> None:
@@ -30,14 +31,16 @@ class _Brackets:
 
     def _schedule(
         self, space: Space, rng: np.random.Generator, brackets: list[Bracket]
-    ) -> Iterator[Request]:
-        turns, unfinished = itertools.cycle(brackets), space.points
+    ) -> Iterator[NextStep]:
+        turns = itertools.cycle(brackets)
+        unfinished = space.points
         while unfinished:
             drawn = map(unfinished.__getitem__, rng.permutation(len(unfinished)))
             finished = set[Point]()
             for first in drawn:
                 bracket = next(turns)
-                points = [first, *itertools.islice(drawn, bracket[0][0] - 1)]
+                count, _ = bracket[0]
+                points = [first, *itertools.islice(drawn, count - 1)]
                 for (_, epochs), (kept, _) in itertools.pairwise(bracket):
                     yield from self._rung(points, epochs)
                     points = sorted(points, key=lambda point: self._losses[point, epochs])[:kept]
@@ -46,7 +49,7 @@ class _Brackets:
                 finished.update(points)
             unfinished = [point for point in unfinished if point not in finished]
 
-    def _rung(self, points: list[Point], epochs: int) -> Iterator[Request]:
+    def _rung(self, points: list[Point], epochs: int) -> Iterator[NextStep]:
         yield from (Train(point, epochs) for point in points if (point, epochs) not in self._losses)
         for point in points:
             while (point, epochs) not in self._losses:
@@ -63,7 +66,7 @@ class Hyperband(_Brackets):
     def __init__(self, space: Space, seed: int, eta: int = 3, min_epochs: int = 1) -> None:
         rungs = _rungs(space, eta, min_epochs)
         brackets = [
-            _halved(-(-len(rungs) * eta ** (count - 1) // count), rungs[-count:], eta)
+            _halved(math.ceil(len(rungs) * eta ** (count - 1) / count), rungs[-count:], eta)
             for count in range(len(rungs), 0, -1)
         ]
         super().__init__(space, seed, brackets)
@@ -84,7 +87,7 @@ def check_schedule(space: Space, eta: int, min_epochs: int) -> None:
 
 
 def _rungs(space: Space, eta: int, min_epochs: int) -> list[int]:
-    """The last is the table's epochs, and each is `eta` times the one before, rounded."""
+    """Return each rung's epoch: `eta` times the one before, rounded, up to the table's last."""
     check_schedule(space, eta, min_epochs)
     shares = (space.epochs / eta**halvings for halvings in itertools.count())
     return sorted(map(round, itertools.takewhile(lambda epochs: epochs >= min_epochs, shares)))

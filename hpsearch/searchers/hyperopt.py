@@ -9,14 +9,8 @@ import numpy as np
 from hyperopt import anneal, atpe, hp, tpe
 from hyperopt.utils import coarse_utcnow
 
-from hpsearch.searchers.protocol import (
-    Options,
-    Outcome,
-    Pending,
-    Proposal,
-    keyword_options,
-    setting,
-)
+from hpsearch.searchers.keywords import KnownOptions, keyword_options, setting
+from hpsearch.searchers.protocol import Outcome, Pending, Proposal
 from hpsearch.space import INACTIVE, Space
 
 
@@ -37,11 +31,12 @@ class HyperoptSearcher:
         self._pending: Pending[dict[str, Any]] = Pending()
 
     @classmethod
-    def options(cls, given: dict[str, Any]) -> Options:
+    def options(cls, given: dict[str, Any]) -> KnownOptions:
         return keyword_options(cls.suggest, without=["verbose"])
 
     def ask(self) -> Proposal:
-        ids, seed = self._trials.new_trial_ids(1), self._rng.integers(2**31 - 1)
+        ids = self._trials.new_trial_ids(1)
+        seed = self._rng.integers(2**31 - 1)
         self._trials.insert_trial_docs(
             type(self).suggest(ids, self._domain, self._history(), seed, **self._options)
         )
@@ -65,15 +60,12 @@ class HyperoptSearcher:
 
 
 def _expression(space: Space, nest: bool) -> list[Any]:
-    """A list of the parameters. One that depends on one categorical parent goes in its options."""
-    parent_of = {
-        position: parameter.condition.parents[0]
-        for position, parameter in enumerate(space.parameters)
-        if nest
-        and parameter.condition
-        and len(parameter.condition.parents) == 1
-        and not space.parameters[parameter.condition.parents[0]].ordered
-    }
+    """Return hyperopt's space. A parameter with one categorical parent goes in its options."""
+    parent_of = {}
+    for position, parameter in enumerate(space.parameters):
+        parents = parameter.condition.parents if parameter.condition else ()
+        if nest and len(parents) == 1 and not space.parameters[parents[0]].ordered:
+            parent_of[position] = parents[0]
 
     def node(position: int) -> Any:
         parameter = space.parameters[position]
@@ -90,24 +82,23 @@ def _expression(space: Space, nest: bool) -> list[Any]:
 
         return hp.choice(parameter.name, [option(index) for index in range(count)])
 
-    return [
-        node(position) for position in range(len(space.parameters)) if position not in parent_of
-    ]
+    roots = [position for position in range(len(space.parameters)) if position not in parent_of]
+    return [node(root) for root in roots]
 
 
-class Tpe(HyperoptSearcher):
+class HyperoptTpe(HyperoptSearcher):
     suggest = tpe.suggest
 
 
-class Anneal(HyperoptSearcher):
+class HyperoptAnneal(HyperoptSearcher):
     suggest = anneal.suggest
 
     @classmethod
-    def options(cls, given: dict[str, Any]) -> Options:
+    def options(cls, given: dict[str, Any]) -> KnownOptions:
         return keyword_options(anneal.AnnealingAlgo)
 
 
-class Atpe(HyperoptSearcher):
+class HyperoptAtpe(HyperoptSearcher):
     """It draws from the global random state, which the replay seeds for each search."""
 
     suggest = atpe.suggest
@@ -119,6 +110,6 @@ class Atpe(HyperoptSearcher):
         self.startup_trials = max(10, int(math.log10(space.product_size)))
 
     def _history(self) -> Any:
-        """ATPE raises on a trial without a loss, so it is not shown those in flight."""
+        # ATPE raises on a trial without a loss, so it is not shown those in flight.
         done = [t for t in self._trials.trials if t["state"] == hyperopt.JOB_STATE_DONE]
         return hyperopt.trials_from_docs(done, validate=False)

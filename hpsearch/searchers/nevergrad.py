@@ -18,7 +18,9 @@ class Nevergrad:
     def __init__(self, space: Space, seed: int, effort: Effort, optimizer: str = "NGOpt") -> None:
         if optimizer not in ng.optimizers.registry:
             raise unknown("optimizer", optimizer, ng.optimizers.registry)
-        self._space, self._effort, self._make = space, effort, ng.optimizers.registry[optimizer]
+        self._space = space
+        self._effort = effort
+        self._make = ng.optimizers.registry[optimizer]
         if self._make.no_parallelization and effort.workers > 1:
             raise UserError(f"{optimizer} needs each result before its next trial. Use one worker.")
         self._rng = np.random.RandomState(seed)
@@ -26,12 +28,11 @@ class Nevergrad:
         self._optimizer = self._start()
 
     def _start(self) -> Any:
-        parameters = ng.p.Tuple(
-            *(
-                (ng.p.TransitionChoice if each.ordered else ng.p.Choice)(range(len(each.values)))
-                for each in self._space.parameters
-            )
-        )
+        choices = []
+        for parameter in self._space.parameters:
+            kind = ng.p.TransitionChoice if parameter.ordered else ng.p.Choice
+            choices.append(kind(range(len(parameter.values))))
+        parameters = ng.p.Tuple(*choices)
         parameters.random_state = self._rng
         return self._make(parameters, budget=self._effort.trials, num_workers=self._effort.workers)
 

@@ -10,15 +10,8 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, IntD
 from optuna.trial import TrialState
 
 from hpsearch.errors import UserError, unknown
-from hpsearch.searchers.protocol import (
-    Options,
-    Outcome,
-    Pending,
-    Proposal,
-    keyword_options,
-    parameters_of,
-    setting,
-)
+from hpsearch.searchers.keywords import KnownOptions, keyword_options, parameters_of, setting
+from hpsearch.searchers.protocol import Outcome, Pending, Proposal
 from hpsearch.space import INACTIVE, Space
 
 _PRUNERS: dict[str, type[pruners.BasePruner]] = {
@@ -30,7 +23,7 @@ _PRUNER_OPTION = "pruner."
 
 
 class _NeverChanged:
-    """Optuna copies and compares each trial's distributions several times."""
+    """Makes a distribution cheap to copy and compare, which Optuna does often for each trial."""
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -79,7 +72,7 @@ class OptunaSearcher:
         )
 
     @classmethod
-    def options(cls, given: dict[str, Any]) -> Options:
+    def options(cls, given: dict[str, Any]) -> KnownOptions:
         known = keyword_options(OptunaSearcher) | keyword_options(cls.make_sampler, ["seed"])
         if (pruner := given.get("pruner")) is None:
             return known
@@ -98,10 +91,12 @@ class OptunaSearcher:
         point = [drawn.get(parameter.name, INACTIVE) for parameter in self._space.parameters]
         for position in self._space.parents_first[len(self._leading) :]:
             parameter = self._space.parameters[position]
+            if not parameter.is_active(point):
+                continue
             count = len(parameter.values)
-            if parameter.is_active(point) and parameter.ordered:
+            if parameter.ordered:
                 point[position] = trial.suggest_int(parameter.name, 0, count - 1)
-            elif parameter.is_active(point):
+            else:
                 point[position] = trial.suggest_categorical(parameter.name, range(count))
         return self._pending.add(tuple(point), trial)
 
@@ -120,27 +115,27 @@ class OptunaSearcher:
 
 
 def with_sampler(make: Callable[..., samplers.BaseSampler]) -> type[OptunaSearcher]:
-    """A searcher from a sampler's class, or from a function of `seed` that returns a sampler."""
+    """Make a searcher from a sampler's class, or from a function of `seed` that returns one."""
     return type(getattr(make, "__name__", "sampler"), (OptunaSearcher,), {"make_sampler": make})
 
 
-class Tpe(OptunaSearcher):
+class OptunaTpe(OptunaSearcher):
     make_sampler = samplers.TPESampler
 
 
-class Random(OptunaSearcher):
+class OptunaRandom(OptunaSearcher):
     make_sampler = samplers.RandomSampler
 
 
-class Gp(OptunaSearcher):
+class OptunaGp(OptunaSearcher):
     make_sampler = samplers.GPSampler
 
 
-class Qmc(OptunaSearcher):
+class OptunaQmc(OptunaSearcher):
     make_sampler = samplers.QMCSampler
 
 
-class CmaEs(OptunaSearcher):
+class OptunaCmaEs(OptunaSearcher):
     make_sampler = samplers.CmaEsSampler
 
     def __init__(self, space: Space, seed: int, **options: Any) -> None:
@@ -150,10 +145,10 @@ class CmaEs(OptunaSearcher):
 
 class _GridSampler(samplers.GridSampler):
     def after_trial(self, *args: Any, **kwargs: Any) -> None:
-        """The stock sampler stops its study here, which raises outside `optimize`."""
+        """Do nothing. The stock sampler stops its study here, which raises outside `optimize`."""
 
 
-class Grid(OptunaSearcher):
+class OptunaGrid(OptunaSearcher):
     make_sampler = _GridSampler
 
     def _sampler(self, seed: int, options: dict[str, Any]) -> samplers.BaseSampler:

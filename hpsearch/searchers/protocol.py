@@ -1,14 +1,11 @@
 """What a searcher must do, and what it is told."""
 
-import inspect
-from annotationlib import Format
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 type Proposal = Sequence[int]
 """An index into each parameter's values, in column order. An inactive one's is ignored."""
-type Options = dict[str, inspect.Parameter]
 type State = Literal["complete", "failed", "pruned"]
 
 
@@ -26,11 +23,11 @@ class Train:
 
 WAIT = sentinel("WAIT")
 """For `ask` to return while trials are in flight: nothing, until another result arrives."""
-type Request = Proposal | Train | WAIT
+type NextStep = Proposal | Train | WAIT
 
 
 class Effort(NamedTuple):
-    """For a library that plans ahead. Under a time budget, `trials` is in average runs."""
+    """The size of a search, for a library that plans ahead. A time counts in average runs."""
 
     trials: int
     workers: int
@@ -76,14 +73,14 @@ class Abilities:
 class Searcher(Protocol):
     """Built as `Searcher(space, seed, **options)`, once for each search."""
 
-    def ask(self) -> Request | None:
-        """The next proposal, or None when there are no more.
+    def ask(self) -> NextStep | None:
+        """Return the next proposal, or None when there are no more.
 
         With several workers, it is asked again before earlier proposals have been told.
         """
 
     def tell(self, point: Any, outcome: Outcome) -> None:
-        """`point` is the very object that `ask` returned."""
+        """Hear how a trial ended. `point` is the very object that `ask` returned."""
 
 
 type Factory = Callable[..., Searcher]
@@ -107,22 +104,3 @@ class Pending[T]:
 
     def all(self) -> list[T]:
         return [trial for _, trial in self._trials.values()]
-
-
-def parameters_of(function: Callable[..., Any]) -> Options:
-    """Return a function's parameters, even if their types are imported only for type checking."""
-    return dict(inspect.signature(function, annotation_format=Format.FORWARDREF).parameters)
-
-
-def keyword_options(function: Callable[..., Any], without: Collection[str] = ()) -> Options:
-    """The arguments of `function` that have defaults, and so can be set as options."""
-    return {
-        name: parameter
-        for name, parameter in parameters_of(function).items()
-        if parameter.default is not parameter.empty and name not in without
-    }
-
-
-def setting(name: str, given: dict[str, Any], known: Options) -> Any:
-    """An option's value or its default; None if the library has no such option."""
-    return given.get(name, known[name].default) if name in known else None

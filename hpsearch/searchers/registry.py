@@ -139,7 +139,9 @@ _smac = partial(
 )
 
 REGISTRY = {
-    "grid": _baseline("baselines:Grid", "every configuration, in sorted order", fixed_order=True),
+    "grid": _baseline(
+        "baselines:SortedGrid", "every configuration, in sorted order", fixed_order=True
+    ),
     "grid-shuffled": _baseline("baselines:ShuffledGrid", "every configuration, in random order"),
     "random": _baseline("baselines:Random", "uniform draws, with replacement"),
     "halving": _brackets("halving:Halving", "synchronous successive halving", method=_HALVING),
@@ -149,16 +151,16 @@ REGISTRY = {
     "one-epoch": _brackets(
         "halving:OneEpoch", "an epoch each, then the best three in full", method=_ONE_EPOCH
     ),
-    "hyperopt-tpe": _hyperopt("hyperopt:Tpe", "tree-structured Parzen estimator"),
+    "hyperopt-tpe": _hyperopt("hyperopt:HyperoptTpe", "tree-structured Parzen estimator"),
     "hyperopt-atpe": Entry(
-        "hyperopt:Atpe",
+        "hyperopt:HyperoptAtpe",
         "TPE that tunes itself",
         (HYPEROPT, Library("lightgbm")),
         "atpe",
         hears_failures=False,
         departure="is shown no trial in flight, and no condition between parameters",
     ),
-    "hyperopt-anneal": _hyperopt("hyperopt:Anneal", "narrowing draws near good trials"),
+    "hyperopt-anneal": _hyperopt("hyperopt:HyperoptAnneal", "narrowing draws near good trials"),
     "skopt-gp-lcb": _skopt("skopt:GpLcb", "Gaussian process, lower confidence bound"),
     "skopt-gp-ei": _skopt("skopt:GpEi", "Gaussian process, expected improvement"),
     "skopt-gp-pi": _skopt("skopt:GpPi", "Gaussian process, probability of improvement"),
@@ -172,20 +174,22 @@ REGISTRY = {
         "gradient-boosted trees, LCB",
         departure="uses a mended estimator, since the stock one fails on current scikit-learn",
     ),
-    "optuna-tpe": _optuna("optuna:Tpe", "tree-structured Parzen estimator"),
-    "optuna-random": _optuna("optuna:Random", "each parameter drawn on its own"),
-    "optuna-grid": _optuna("optuna:Grid", "the full product, shuffled"),
+    "optuna-tpe": _optuna("optuna:OptunaTpe", "tree-structured Parzen estimator"),
+    "optuna-random": _optuna("optuna:OptunaRandom", "each parameter drawn on its own"),
+    "optuna-grid": _optuna("optuna:OptunaGrid", "the full product, shuffled"),
     "optuna-cmaes": _optuna(
-        "optuna:CmaEs",
+        "optuna:OptunaCmaEs",
         "CMA evolution strategy",
         libraries=(OPTUNA, Library("cmaes")),
         extra="cmaes",
         departure="gets every parameter as an integer range",
     ),
-    "optuna-gp": Entry("optuna:Gp", "Gaussian process, log EI", (OPTUNA, Library("torch")), "gp"),
-    "optuna-qmc": _optuna("optuna:Qmc", "Sobol sequence"),
+    "optuna-gp": Entry(
+        "optuna:OptunaGp", "Gaussian process, log EI", (OPTUNA, Library("torch")), "gp"
+    ),
+    "optuna-qmc": _optuna("optuna:OptunaQmc", "Sobol sequence"),
     "smac": _smac("smac:Smac", "random forest, log EI"),
-    "smac-hyperband": _smac("smac:Hyperband", "Hyperband, drawing by SMAC's forest"),
+    "smac-hyperband": _smac("smac:SmacHyperband", "Hyperband, drawing by SMAC's forest"),
     "nevergrad": Entry(
         "nevergrad:Nevergrad",
         "any of its optimizers; NGOpt chooses among them",
@@ -210,4 +214,4 @@ REGISTRY = {
 OWN = Entry("", "a plug-in")
 """Stands for any searcher that is not built in."""
 DEFAULTS = ("grid", "grid-shuffled", "random", "hyperopt-tpe", "skopt-gp-lcb", "optuna-tpe")
-LIBRARIES = {library.name: library for each in REGISTRY.values() for library in each.libraries}
+LIBRARIES = {library.name: library for entry in REGISTRY.values() for library in entry.libraries}

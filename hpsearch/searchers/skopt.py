@@ -11,7 +11,8 @@ import skopt
 from skopt.space import Categorical, Integer
 from skopt.utils import cook_estimator, normalize_dimensions
 
-from hpsearch.searchers.protocol import Options, Outcome, Pending, Proposal, keyword_options
+from hpsearch.searchers.keywords import KnownOptions, keyword_options
+from hpsearch.searchers.protocol import Outcome, Pending, Proposal
 from hpsearch.searchers.skopt_check import quickest_optimizer
 from hpsearch.searchers.skopt_gbrt import QuantileRegressor
 from hpsearch.space import Space
@@ -29,7 +30,7 @@ class SkoptSearcher:
     """It has no failed state and no conditional spaces: it proposes inactive parameters too."""
 
     entry_point: ClassVar[Callable[..., Any]]
-    own_options: ClassVar[set[str]] = {"acq_func"}
+    more_options: ClassVar[set[str]] = {"acq_func"}
     fixed: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, space: Space, seed: int, stock: bool = False, **options: Any) -> None:
@@ -65,9 +66,9 @@ class SkoptSearcher:
         )
 
     @classmethod
-    def options(cls, given: dict[str, Any]) -> Options:
+    def options(cls, given: dict[str, Any]) -> KnownOptions:
         known = keyword_options(cls.entry_point, without=cls.fixed)
-        passed_on = {name: known[name] for name in known if name in _OPTIONS | cls.own_options}
+        passed_on = {name: known[name] for name in known if name in _OPTIONS | cls.more_options}
         return passed_on | keyword_options(SkoptSearcher)
 
     def _surrogate(
@@ -86,11 +87,15 @@ class SkoptSearcher:
         return self._pending.add(tuple(map(int, point)), point)
 
     def _with_lies(self) -> Any:
-        """skopt's constant liar: a copy that is told the best result for each trial in flight."""
+        """Return skopt's constant liar: a copy told the best result for each trial in flight."""
         liar = self._optimizer.copy(random_state=self._optimizer.rng.randint(0, _MAX_SEED))
-        lowest = np.min(np.reshape(liar.yi or [0.0, 0.0], (-1, 1 + self.needs_seconds)), axis=0)
-        # skopt keeps the logarithm of the seconds that it is told.
-        result = [lowest[0], math.exp(lowest[1])] if self.needs_seconds else lowest[0]
+        result: Any
+        if self.needs_seconds:
+            # skopt keeps the logarithm of the seconds that it is told.
+            loss, log_seconds = np.min(liar.yi or [[0.0, 0.0]], axis=0)
+            result = [loss, math.exp(log_seconds)]
+        else:
+            result = np.min(liar.yi or [0.0])
         liar.space = self._optimizer.space
         liar.tell(self._pending.all(), [result] * len(self._pending.all()))
         return liar
@@ -101,9 +106,9 @@ class SkoptSearcher:
         self._optimizer.tell(self._pending.pop(point), result)
 
 
-class Gp(SkoptSearcher):
+class SkoptGp(SkoptSearcher):
     entry_point = skopt.gp_minimize
-    own_options: ClassVar[set[str]] = {"noise", "acq_optimizer", "n_restarts_optimizer"}
+    more_options: ClassVar[set[str]] = {"noise", "acq_optimizer", "n_restarts_optimizer"}
 
     def _surrogate(
         self, dimensions: list[Any], rng: np.random.RandomState, settings: dict[str, Any]
@@ -123,13 +128,13 @@ def _variant(base: type[SkoptSearcher], **fixed: Any) -> type[SkoptSearcher]:
     return type(base.__name__, (base,), {"fixed": fixed})
 
 
-GpLcb = _variant(Gp, acq_func="LCB")
-GpEi = _variant(Gp, acq_func="EI")
-GpPi = _variant(Gp, acq_func="PI")
-GpHedge = _variant(Gp, acq_func="gp_hedge")
+GpLcb = _variant(SkoptGp, acq_func="LCB")
+GpEi = _variant(SkoptGp, acq_func="EI")
+GpPi = _variant(SkoptGp, acq_func="PI")
+GpHedge = _variant(SkoptGp, acq_func="gp_hedge")
 # With the time model, skopt would look for gradients that a categorical kernel does not have.
-GpEips = _variant(Gp, acq_func="EIps", acq_optimizer="sampling")
-GpPips = _variant(Gp, acq_func="PIps", acq_optimizer="sampling")
+GpEips = _variant(SkoptGp, acq_func="EIps", acq_optimizer="sampling")
+GpPips = _variant(SkoptGp, acq_func="PIps", acq_optimizer="sampling")
 
 
 class ExtraTrees(SkoptSearcher):

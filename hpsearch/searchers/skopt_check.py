@@ -25,7 +25,7 @@ _CANDIDATES = 64
 class Problem(NamedTuple):
     model: str
     categorical: list[int]
-    """How many values each such parameter has."""
+    """How many values each categorical parameter has. `ordered` has the same for the others."""
     ordered: list[int]
     acq_func: str = "EI"
     acq_optimizer: str = "sampling"
@@ -82,7 +82,8 @@ def numbers(optimizer_class: Any, problem: Problem) -> list[bytes]:
 
     candidates = optimizer.space.transform(optimizer.space.rvs(_CANDIDATES, rng))
     arrays = [tried, candidates, optimizer.next_xs_, optimizer.ask()]
-    for model in optimizer.models[-1].estimators_ if per_second else optimizer.models:
+    models = optimizer.models[-1].estimators_ if per_second else optimizer.models
+    for model in models:
         arrays += model.predict(candidates, return_std=True)
     return [np.asarray(array, float).tobytes() for array in arrays]
 

@@ -12,7 +12,7 @@ _SUMMED_IN_ORDER = 8
 
 
 def distinct_rows(rows: Any) -> tuple[Any, Any]:
-    """The distinct rows, and each row's position among them."""
+    """Return the distinct rows, and each row's position among them."""
     rows = np.ascontiguousarray(rows)
     keys = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel().tolist()
     positions = pd.factorize(np.array(keys, dtype=object))[0]
@@ -23,7 +23,7 @@ def distinct_rows(rows: Any) -> tuple[Any, Any]:
 
 @functools.lru_cache(maxsize=1)
 def _differences(points: bytes, width: int) -> tuple[Any, Any]:
-    """The distinct patterns of columns in which two points differ, and each pair's pattern."""
+    """Return the distinct patterns of columns in which two points differ, and each pair's one."""
     rows = np.frombuffer(points).reshape(-1, width)
     patterns, positions = distinct_rows((rows[:, None] != rows).reshape(-1, width))
     return patterns.astype(float), positions.reshape(len(rows), len(rows))
@@ -66,17 +66,19 @@ class _ScaledWithNoise(kernels.Sum):  # type: ignore[misc]
         return values, gradients
 
     def _scaled(self, values: Any, gradients: Any) -> tuple[Any, Any]:
-        """The shape times the amplitude, with an empty gradient for the noise if that is fitted."""
-        amplitude, width = self.k1.k1.constant_value, gradients.shape[-1]
+        """Multiply the shape by the amplitude, and leave room for a fitted noise's gradient."""
+        amplitude = self.k1.k1.constant_value
+        width = gradients.shape[-1]
         scaled = np.zeros((*values.shape, 1 + width + self.k2.n_dims))
-        scaled[..., 0] = values = amplitude * values
+        values = amplitude * values
+        scaled[..., 0] = values
         # Transposed, for long inner loops again.
         np.multiply(gradients.T, amplitude, out=scaled.T[1 : 1 + width])
         return values, scaled
 
 
 class _KnowsItsParameters:
-    """scikit-learn inspects a kernel's class again whenever it needs them."""
+    """Remembers a kernel's parameters, for which scikit-learn inspects its class at each use."""
 
     _parameter_names: list[str]
     _hyperparameter_names: list[str]
@@ -90,7 +92,11 @@ class _KnowsItsParameters:
 
     @functools.cached_property
     def n_dims(self) -> int:
-        return sum(each.n_elements for each in self.hyperparameters if not each.fixed)
+        return sum(hyper.n_elements for hyper in self.hyperparameters if not hyper.fixed)
+
+
+def _knowing(kernel: Any) -> Any:
+    return _knowing_class(kernel.__class__)(**kernel.get_params())
 
 
 @functools.cache
@@ -105,10 +111,6 @@ def _knowing_class(stock: Any) -> Any:
 
 
 def quick_kernel(product: Any, noise: Any) -> Any:
-    """What skopt's regressor makes of its default kernel and its `noise` option."""
+    """Return a quick form of what skopt's regressor makes of its default kernel and `noise`."""
     white = kernels.WhiteKernel() if noise == "gaussian" else kernels.WhiteKernel(noise, "fixed")
-    amplitude, shape, white = (
-        _knowing_class(each.__class__)(**each.get_params())
-        for each in (product.k1, product.k2, white)
-    )
-    return _ScaledWithNoise(amplitude * shape, white)
+    return _ScaledWithNoise(_knowing(product.k1) * _knowing(product.k2), _knowing(white))

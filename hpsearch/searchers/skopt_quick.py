@@ -34,15 +34,14 @@ class IndexSpace(Space):  # type: ignore[misc]
     def rvs(self, n_samples: int = 1, random_state: Any = None) -> Any:
         if n_samples == 1:
             return super().rvs(n_samples, random_state)
-        # Each category is its own index, so what is drawn needs no looking up.
-        return np.column_stack(
-            [
-                each._rvs.rvs(size=n_samples, random_state=random_state)
-                if each.transform_ == "onehot"
-                else each.rvs(n_samples, random_state)
-                for each in self.dimensions
-            ]
-        )
+        columns = []
+        for dimension in self.dimensions:
+            if dimension.transform_ == "onehot":
+                # Each category is its own index, so what is drawn needs no looking up.
+                columns.append(dimension._rvs.rvs(size=n_samples, random_state=random_state))
+            else:
+                columns.append(dimension.rvs(n_samples, random_state))
+        return np.column_stack(columns)
 
     def transform(self, X: Any) -> Any:
         columns = zip(self._encodings, np.asarray(X).T, strict=True)
@@ -50,7 +49,7 @@ class IndexSpace(Space):  # type: ignore[misc]
 
 
 class _PredictsOnce:
-    """On a grid, most of the sampled candidates are the same few points.
+    """Predicts each distinct point once. On a grid, most sampled candidates are the same few.
 
     So the best five are often one point too, and the five descents from them take the same steps.
     """
@@ -69,16 +68,14 @@ class _PredictsOnce:
             return predict(X, **wanted)
         distinct, positions = distinct_rows(X)
         padded = np.pad(distinct, ((0, -len(distinct) % _BLOCK), (0, 0)), mode="edge")
-        found = predict(padded, **wanted)
-        return (
-            tuple(each[positions] for each in found)
-            if isinstance(found, tuple)
-            else found[positions]
-        )
+        predicted = predict(padded, **wanted)
+        if isinstance(predicted, tuple):
+            return tuple(array[positions] for array in predicted)
+        return predicted[positions]
 
 
 def quickened(estimator: Any) -> Any:
-    """An estimator like this one, but quicker."""
+    """Return an estimator like this one, but quicker."""
     parameters = estimator.get_params(deep=False)
     if parameters.get("noise"):
         parameters["kernel"] = quick_kernel(parameters["kernel"], parameters["noise"])

@@ -1,5 +1,6 @@
 """SMAC's facades, by ask and tell: the same trials as their `optimize`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
@@ -15,20 +16,21 @@ from hpsearch.searchers.protocol import Effort, Outcome, Train
 from hpsearch.space import INACTIVE, Space
 
 
-class _Facade:
-    facade: ClassVar[Any]
+class Smac:
+    facade: ClassVar[Any] = HyperparameterOptimizationFacade
+    _scenario_options: Mapping[str, int] = {}
+    _intensifier_options: Mapping[str, int] = {}
 
     def __init__(
         self,
         space: Space,
         seed: int,
         effort: Effort,
-        n_configs: int | None,
-        retrain_after: int,
-        budgets: dict[str, int],
-        intensifier: dict[str, int],
+        n_configs: int | None = None,
+        retrain_after: int = 8,
     ) -> None:
-        self._space, self._pending = space, dict[Train, TrialInfo]()
+        self._space = space
+        self._pending: dict[Train, TrialInfo] = {}
         # A facade saves its scenario when it is built, and after that only if `tell` asks.
         with TemporaryDirectory(prefix="hpsearch-") as folder:
             scenario = Scenario(
@@ -37,13 +39,13 @@ class _Facade:
                 deterministic=True,
                 n_trials=effort.trials,
                 seed=seed,
-                **budgets,
+                **self._scenario_options,
             )
             design = self.facade.get_initial_design(scenario, n_configs=n_configs)
             self._smac = self.facade(
                 scenario,
                 initial_design=design,
-                intensifier=self.facade.get_intensifier(scenario, **intensifier),
+                intensifier=self.facade.get_intensifier(scenario, **self._intensifier_options),
                 config_selector=self.facade.get_config_selector(
                     scenario, retrain_after=retrain_after
                 ),
@@ -60,7 +62,7 @@ class _Facade:
         except ConfigurationSpaceExhaustedException, StopIteration:
             return None
         values = dict(trial.config)
-        point = tuple(int(values.get(each.name, INACTIVE)) for each in self._space.parameters)
+        point = tuple(int(values.get(p.name, INACTIVE)) for p in self._space.parameters)
         request = Train(point, round(trial.budget or self._space.epochs))
         self._pending[request] = trial
         return request
@@ -69,21 +71,7 @@ class _Facade:
         self._smac.tell(self._pending.pop(request), TrialValue(outcome.loss), save=False)
 
 
-class Smac(_Facade):
-    facade = HyperparameterOptimizationFacade
-
-    def __init__(
-        self,
-        space: Space,
-        seed: int,
-        effort: Effort,
-        n_configs: int | None = None,
-        retrain_after: int = 8,
-    ) -> None:
-        super().__init__(space, seed, effort, n_configs, retrain_after, {}, {})
-
-
-class Hyperband(_Facade):
+class SmacHyperband(Smac):
     facade = MultiFidelityFacade
     chooses_epochs = True
 
@@ -98,18 +86,20 @@ class Hyperband(_Facade):
         min_epochs: int = 1,
     ) -> None:
         check_schedule(space, eta, min_epochs)
-        budgets = {"min_budget": min_epochs, "max_budget": space.epochs}
-        super().__init__(space, seed, effort, n_configs, retrain_after, budgets, {"eta": eta})
+        self._scenario_options = {"min_budget": min_epochs, "max_budget": space.epochs}
+        self._intensifier_options = {"eta": eta}
+        super().__init__(space, seed, effort, n_configs, retrain_after)
 
 
 def _configuration_space(space: Space) -> ConfigurationSpace:
-    """A parameter that depends on the values of one parent is conditional; others always drawn."""
-    drawn = [
-        Integer(each.name, (0, len(each.values) - 1))
-        if each.ordered and len(each.values) > 1
-        else Categorical(each.name, range(len(each.values)))
-        for each in space.parameters
-    ]
+    """Return SMAC's space. Only a parameter that depends on one parent's values is conditional."""
+    drawn = []
+    for parameter in space.parameters:
+        count = len(parameter.values)
+        if parameter.ordered and count > 1:
+            drawn.append(Integer(parameter.name, (0, count - 1)))
+        else:
+            drawn.append(Categorical(parameter.name, range(count)))
     whole = ConfigurationSpace()
     whole.add(drawn)
     for child, parameter in zip(drawn, space.parameters, strict=True):

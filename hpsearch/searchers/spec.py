@@ -20,7 +20,8 @@ from typing import Any
 
 from hpsearch.assignments import parse_assignments, split_outside_brackets
 from hpsearch.errors import UserError, needs_extra, unknown
-from hpsearch.searchers.protocol import Effort, Factory, Options, Searcher, keyword_options
+from hpsearch.searchers.keywords import KnownOptions, keyword_options, mismatch
+from hpsearch.searchers.protocol import Effort, Factory, Searcher
 from hpsearch.searchers.registry import OWN, REGISTRY, Entry
 from hpsearch.space import Space
 from hpsearch.usercode.digests import file_digest
@@ -49,22 +50,22 @@ class Spec:
     """Tells a process which batches belong together."""
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker process loads the factory, and finds the versions, for itself."""
-        return {k: value for k, value in vars(self).items() if k not in ("factory", "versions")}
+        """Leave out the factory and the versions, which a worker process finds for itself."""
+        return {name: v for name, v in vars(self).items() if name not in ("factory", "versions")}
 
     @cached_property
     def factory(self) -> Factory:
-        found: Any = self.source
-        if isinstance(found, tuple):
-            found = load_once(*found)
-        elif isinstance(found, str):
-            found = _registered(found)
-        if not callable(found):
+        loaded: Any = self.source
+        if isinstance(loaded, tuple):
+            loaded = load_once(*loaded)
+        elif isinstance(loaded, str):
+            loaded = _registered(loaded)
+        if not callable(loaded):
             raise UserError(f"{self.name} must be a class with the methods ask and tell.")
-        factory: Callable[..., Any] = found
+        factory: Callable[..., Any] = loaded
         # Nothing can be a sampler unless Optuna is loaded already.
         optuna = sys.modules.get("optuna")
-        if optuna and inspect.isclass(found) and issubclass(found, optuna.samplers.BaseSampler):
+        if optuna and inspect.isclass(loaded) and issubclass(loaded, optuna.samplers.BaseSampler):
             return with_sampler(factory)
         return factory
 
@@ -79,40 +80,42 @@ class Spec:
 
     @cached_property
     def identity(self) -> str | None:
-        """Changes whenever its code, its values or its options do. None if that cannot be told."""
+        """A text that changes whenever its code, values or options do. None if that is unknown."""
         code: object = self.kind
         if isinstance(self.source, tuple):
-            code = self.source[1], _summary(self.source[0].fingerprint(load_once(*self.source)))
+            file, attribute = self.source
+            code = attribute, _summary(file.fingerprint(load_once(file, attribute)))
         elif not isinstance(self.source, str):
-            found = Fingerprint.of(self.source, self.project)
+            fingerprint = Fingerprint.of(self.source, self.project)
             # This interpreter may hold another version of a module than its file and the workers.
-            if found.modules or not found.whole:
+            if fingerprint.modules or not fingerprint.whole:
                 return None
-            code = _summary(found)
+            code = _summary(fingerprint)
         elif not self.kind:
             plugin = entry_points(group=ENTRY_POINT_GROUP)[self.source]
-            found = Fingerprint.of(self.factory, self.project, (plugin.module,))
-            file = file_digest(Path(inspect.getfile(importlib.import_module(plugin.module))))
-            code = plugin.value, plugin.dist and plugin.dist.version, file, _summary(found)
+            fingerprint = Fingerprint.of(self.factory, self.project, (plugin.module,))
+            digest = file_digest(Path(inspect.getfile(importlib.import_module(plugin.module))))
+            code = plugin.value, plugin.dist and plugin.dist.version, digest, _summary(fingerprint)
         return f"{code} {sorted(self.options.items())}"
 
     @cached_property
     def versions(self) -> dict[str, str]:
-        libraries = ("hpsearch", "numpy", "scipy", *(each.name for each in self.entry.libraries))
-        libraries += ("optuna",) if hasattr(self.factory, "make_sampler") else ()
-        return {library: version(library) for library in libraries}
+        names = ["hpsearch", "numpy", "scipy", *(library.name for library in self.entry.libraries)]
+        if hasattr(self.factory, "make_sampler"):
+            names.append("optuna")
+        return {name: version(name) for name in names}
 
-    def known_options(self) -> Options:
+    def known_options(self) -> KnownOptions:
         if hasattr(self.factory, "options"):
             return dict(self.factory.options(self.options))
         return keyword_options(self.factory, without=["space", "seed"])
 
     def typeable_options(self) -> dict[str, Any]:
-        """The defaults of the options that take a plain value."""
+        """Return the defaults of the options that take a plain value."""
         return {
             name: option.default
             for name, option in self.known_options().items()
-            if not all(_mismatch(option, value) for value in (True, 1, "text"))
+            if not all(mismatch(option, value) for value in (True, 1, "text"))
         }
 
     def check_options(self) -> None:
@@ -122,11 +125,11 @@ class Spec:
                 raise UserError(f"{self.name}: this searcher has no options. Remove {name}.")
             if name not in known:
                 raise unknown(f"option of {self.name.partition(':' + name)[0]} named", name, known)
-            if expected := _mismatch(known[name], value):
+            if expected := mismatch(known[name], value):
                 raise UserError(f"{self.name}: {name} must be {expected}, not {value!r}.")
 
     def build(self, space: Space, seed: int, effort: Effort) -> Searcher:
-        """A user's searcher gets a space and options of its own, which it may change."""
+        """Build the searcher. A user's gets copies of the space and options, so may change them."""
         if self.entry.plans_ahead:
             return self.factory(space, seed, effort, **self.options)
         if self.kind:
@@ -147,19 +150,17 @@ class Spec:
         if self.kind:
             yield
             return
-        with self._files()[0].watching(), noting_helpers(self.project.root):
+        watcher, _ = _watched(self.occasion, self.project.root)
+        with watcher.watching(), noting_helpers(self.project.root):
             yield
 
     def files_read(self) -> dict[str, str]:
-        """Their hashes: all so far in this process, since a searcher may keep what it has read."""
+        """Return the hashes of all files read in this process, since a searcher may cache them."""
         if self.kind:
             return {}
-        watcher, opened = self._files()
+        watcher, opened = _watched(self.occasion, self.project.root)
         opened.add(watcher.news())
         return opened.inputs()
-
-    def _files(self) -> tuple[Watcher, Opened]:
-        return _watched(self.occasion, self.project.root)
 
 
 @functools.lru_cache(maxsize=256)
@@ -167,9 +168,10 @@ def _watched(occasion: str, root: Path) -> tuple[Watcher, Opened]:
     return Watcher(Project(root), time.time()), Opened()
 
 
-def _summary(found: Fingerprint) -> object:
-    versions = {name: getattr(sys.modules.get(name), "__version__", "") for name in found.libraries}
-    return sorted(found.parts.items()), sorted(versions.items())
+def _summary(fingerprint: Fingerprint) -> object:
+    libraries = sorted(fingerprint.libraries)
+    versions = [(name, getattr(sys.modules.get(name), "__version__", "")) for name in libraries]
+    return sorted(fingerprint.parts.items()), versions
 
 
 def parse_searchers(searchers: Searchers) -> list[Spec]:
@@ -178,8 +180,8 @@ def parse_searchers(searchers: Searchers) -> list[Spec]:
     else:
         if isinstance(searchers, str):
             searchers = split_outside_brackets(searchers, ",")
-        named = [(getattr(each, "__name__", str(each)), each) for each in searchers]
-    specs = [_parse(name, s) if isinstance(s, str) else Spec(name, s) for name, s in named]
+        named = [(getattr(given, "__name__", str(given)), given) for given in searchers]
+    specs = [_parse(name, given) for name, given in named]
     names = [spec.name for spec in specs]
     if not names:
         raise UserError("Name at least one searcher; `hpsearch searchers` lists them.")
@@ -187,7 +189,7 @@ def parse_searchers(searchers: Searchers) -> list[Spec]:
         raise UserError(f"The searcher {twice[0]} is given twice. Keep one.")
     for spec in specs:
         spec.check_options()
-        # Before it has run, and before another searcher's file is imported.
+        # Cache it before the searcher has run, and before another searcher's file is imported.
         spec.identity  # noqa: B018
     return specs
 
@@ -196,25 +198,25 @@ def all_names() -> list[str]:
     return [*REGISTRY, *sorted(entry_points(group=ENTRY_POINT_GROUP).names - REGISTRY.keys())]
 
 
-def _parse(name: str, text: str) -> Spec:
+def _parse(name: str, given: str | Factory) -> Spec:
+    if not isinstance(given, str):
+        return Spec(name, given)
     source: str | tuple[UserFile, str]
-
-    if in_file := re.fullmatch(r"(.+\.py):(\w+)(:.*)?", text):
-        source, options = (
-            (UserFile.read(Path(in_file[1]).expanduser()), in_file[2]),
-            in_file[3] or "",
-        )
-        text = f"{Path(in_file[1]).name}:{in_file[2]}{options}"
-    elif text.endswith(".py"):
-        raise UserError(f"Name the class too, such as {text}:MySearcher.")
+    typed = given
+    if in_file := re.fullmatch(r"(.+\.py):(\w+)(:.*)?", given):
+        path, attribute, options = in_file.groups(default="")
+        source = UserFile.read(Path(path).expanduser()), attribute
+        typed = f"{Path(path).name}:{attribute}{options}"
+    elif given.endswith(".py"):
+        raise UserError(f"Name the class too, such as {given}:MySearcher.")
     else:
-        source, _, options = text.partition(":")
-        for plugin in (
-            () if source in REGISTRY else entry_points(group=ENTRY_POINT_GROUP, name=source)
-        ):
-            forget(own_modules([plugin.module]))
+        source, _, options = given.partition(":")
+        if source not in REGISTRY:
+            for plugin in entry_points(group=ENTRY_POINT_GROUP, name=source):
+                forget(own_modules([plugin.module]))
     assignments = split_outside_brackets(options, ":")
-    return Spec(name, source, parse_assignments(assignments, "optuna-tpe:multivariate=false"), text)
+    values = parse_assignments(assignments, "optuna-tpe:multivariate=false")
+    return Spec(name, source, values, typed)
 
 
 def _registered(name: str) -> Any:
@@ -231,29 +233,3 @@ def _registered(name: str) -> Any:
         except SystemExit as error:
             raise UserError(f"Importing {plugin.module} raised {error!r}. Mend it.") from error
     raise unknown("searcher", name, all_names())
-
-
-def _mismatch(option: inspect.Parameter, value: Any) -> str | None:
-    """What an option takes, if not `value`. Libraries rarely check: "flase" would count as true."""
-    annotation = "" if option.annotation is option.empty else str(option.annotation)
-    kinds = {*re.findall(r"\w+", annotation), type(option.default).__name__}
-    # A bare default of None or text says little: skopt's noise takes a number too.
-    if not annotation and kinds <= {"NoneType", "str"}:
-        return None
-    accepted: dict[str, tuple[type, ...]] = {}
-    if kinds & {"list", "Sequence", "tuple"} and not kinds & {"Callable", "dict"}:
-        accepted["a list"] = (list,)
-    elif not kinds & {"Callable", "dict"}:
-        if "bool" in kinds:
-            accepted["true or false"] = (bool,)
-        if "float" in kinds or ("int" in kinds and not annotation):
-            accepted["a number"] = (int, float)
-        elif "int" in kinds:
-            accepted["a whole number"] = (int,)
-        if kinds & {"str", "Literal"}:
-            accepted["text"] = (str,)
-    if any(type(value) in types for types in accepted.values()):
-        return None
-    if (value is None and kinds & {"None", "NoneType"}) or ("Any" in kinds and len(kinds) < 4):
-        return None
-    return " or ".join(accepted) or "a Python object, which only your own searcher can pass"

@@ -44,14 +44,16 @@ def write_table(*shape):
     frame = pd.DataFrame(np.indices(shape).reshape(len(shape), -1).T / 2).add_prefix("p")
     for column in ("val_accuracy", "test_accuracy", "train_seconds"):
         frame[column] = rng.random(len(frame)).round(6)
-    frame.to_csv(path := f"{len(frame)}.csv", index=False)
+    path = f"{len(frame)}.csv"
+    frame.to_csv(path, index=False)
     return path
 
 
 def write_study(runs, work):
     Path("spin.py").write_text(SPIN)
     text = f'task = "spin.py:fit"\n[settings]\nwork = {work}\n[grid]\nx = {list(range(runs))}\n'
-    Path(path := f"{runs}-runs.toml").write_text(text)
+    path = f"{runs}-runs.toml"
+    Path(path).write_text(text)
     return path
 
 
@@ -75,7 +77,8 @@ def write_draws(count):
     frame = pd.DataFrame(rng.random((count, 6))).add_prefix("lr")
     frame["val_loss"] = ((frame - 0.3) ** 2).sum(axis=1) + rng.normal(0, 0.01, count)
     frame["train_seconds"] = 1 + frame["lr0"]
-    frame.to_csv(path := f"{count}-draws.csv", index=False)
+    path = f"{count}-draws.csv"
+    frame.to_csv(path, index=False)
     return path
 
 
@@ -91,7 +94,7 @@ def summing(data):
 
 
 def wide():
-    """Each feature at one size and at ten times that."""
+    """Time each feature at one size and at ten times that."""
     quick = ["--searchers=random", "--budget=50"]
     for count in (300, 3000):
         timed("compare", write_draws(count), "--sampled", *quick)
@@ -106,7 +109,8 @@ def wide():
         result = called(f"compare on {table.name}", hpsearch.compare, table, "random", workers=4)
         called("plot", result.plot, "rank-by-time")
     for megabytes in (100, 1000):
-        fit, options = summing(np.ones(megabytes * 2**17)), {"out": f"{megabytes}", "device": "cpu"}
+        fit = summing(np.ones(megabytes * 2**17))
+        options = {"out": f"{megabytes}", "device": "cpu"}
         hpsearch.train(fit, {"x": [1]}, **options)
         called(
             f"resume with {megabytes} MB held by fit", hpsearch.train, fit, {"x": [1]}, **options

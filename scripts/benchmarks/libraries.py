@@ -127,11 +127,10 @@ RIVALS = {
 
 
 def race(name, source, seeds, rounds):
-    """Prints the times, and returns whether both sides made the same trials."""
+    """Print the times, and return whether both sides made the same trials."""
     table = hpsearch.read_table(source)
-    space, script = table.space, RIVALS[name].script
-    scores = table.mean_scores()
-    losses = dict(zip(space.points, (-scores if space.maximize else scores).tolist(), strict=True))
+    space = table.space
+    losses = dict(zip(space.points, (-table.sign * table.mean_scores()).tolist(), strict=True))
 
     def stock(seeds, trials):
         asked = []
@@ -141,7 +140,7 @@ def race(name, source, seeds, rounds):
             return losses[asked[-1]]
 
         for seed in range(seeds):
-            script(space.parameters, loss, seed, trials)
+            RIVALS[name].script(space.parameters, loss, seed, trials)
         return asked
 
     def ours(seeds, trials):
@@ -152,16 +151,19 @@ def race(name, source, seeds, rounds):
     seconds, made = alternate(
         range(rounds), stock=lambda _: stock(seeds, TRIALS), ours=lambda _: ours(seeds, TRIALS)
     )
-    fixed = alternate(range(3), ours=lambda _: ours(1, 1))[0]["ours"] / seeds
+    one_trial, _ = alternate(range(3), ours=lambda _: ours(1, 1))
+    start_up = one_trial["ours"] / seeds
     columns = [f"param_{p.name}" for p in space.parameters]
     same = all(
         [list(space.values(point).values()) for point in asked] == trials[columns].values.tolist()
         for asked, trials in zip(made["stock"], made["ours"], strict=True)
     )
-    theirs, own = seconds["stock"] / seeds, seconds["ours"] / seeds
+    stock_search = seconds["stock"] / seeds
+    our_search = seconds["ours"] / seeds
     print(
-        f"{name} on {source}: {theirs:.3g} s a search, hpsearch {own:.3g} s, {theirs / own:.2f}x,",
-        f"{theirs / (own - fixed):.2f}x without a call's start-up,",
+        f"{name} on {source}: {stock_search:.3g} s a search, hpsearch {our_search:.3g} s,",
+        f"{stock_search / our_search:.2f}x,",
+        f"{stock_search / (our_search - start_up):.2f}x without a call's start-up,",
         "the same trials" if same else "OTHER TRIALS",
         flush=True,
     )
@@ -183,9 +185,9 @@ if __name__ == "__main__":
     agreed = []
     with threadpool_limits(1):
         for name in arguments.searchers or RIVALS:
-            _, seeds, rounds, bundled = RIVALS[name]
-            for source in [arguments.table] if arguments.table else bundled:
-                agreed.append(
-                    race(name, source, arguments.seeds or seeds, arguments.rounds or rounds)
-                )
+            rival = RIVALS[name]
+            seeds = arguments.seeds or rival.seeds
+            rounds = arguments.rounds or rival.rounds
+            sources = [arguments.table] if arguments.table else rival.tables
+            agreed += [race(name, source, seeds, rounds) for source in sources]
     sys.exit(not all(agreed))

@@ -69,7 +69,8 @@ def race(name):
         theirs=lambda seed: simulate(make_scheduler, seed),
         ours=lambda _: hpsearch.compare(table, [name], seeds=seeds, jobs=1),
     )
-    theirs, ours = seconds["theirs"], seconds["ours"] / seeds
+    theirs = seconds["theirs"]
+    ours = seconds["ours"] / seeds
     print(
         f"{name}: Syne Tune {theirs:.3g} s for {np.mean(counts['theirs']):.0f} trials, "
         f"hpsearch {ours:.3g} s, {theirs / ours:.1f}x"

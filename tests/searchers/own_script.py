@@ -15,20 +15,24 @@ class Script:
     """The objective of a user's script: it looks up scores, and notes what it was asked."""
 
     def __init__(self, grid, score, epochs=None):
-        self.grid, self.column, self.asked = grid, score, []
+        self.grid = grid
+        self.column = score
+        self.asked = []
         self.frame = grid_frame(grid, score=score, failed=2, epochs=epochs)
         self.maximize = score == "val_accuracy"
         final = self.frame.drop_duplicates(list(grid), keep="last")[score]
         self.worst = final.min() if self.maximize else final.max()
 
     def rows(self, indices):
-        values = [each[int(i)] for each, i in zip(self.grid.values(), indices, strict=True)]
+        values = [listed[int(i)] for listed, i in zip(self.grid.values(), indices, strict=True)]
         self.asked.append(values)
         return self.frame[(self.frame[list(self.grid)] == values).all(axis=1)]
 
     def score(self, indices, failed=None):
         score = self.rows(indices)[self.column].item()
-        return (self.worst if failed is None else failed) if np.isnan(score) else score
+        if not np.isnan(score):
+            return score
+        return self.worst if failed is None else failed
 
     def loss(self, indices):
         return -self.score(indices) if self.maximize else self.score(indices)

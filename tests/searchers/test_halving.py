@@ -71,7 +71,7 @@ def test_the_example_in_the_docs_is_a_round_of_one_epoch():
     blocks = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs/own-searcher.md").read_text(), re.DOTALL
     )
-    Path("example.py").write_text(next(each for each in blocks if "class OneEpoch" in each))
+    Path("example.py").write_text(next(block for block in blocks if "class OneEpoch" in block))
     frame = grid_frame({"x": range(48)}, epochs=5)
     example, ours = (
         replay(frame, searcher, workers=4, budget=33).trials.drop(columns="searcher")

@@ -69,11 +69,12 @@ def test_smac_whatever_the_hash_seed():
 def test_nevergrad(grid, score, name):
     script = Script(grid, score)
     kinds = {True: ng.p.TransitionChoice, False: ng.p.Choice}
-    parameters = ng.p.Tuple(*(kinds[len(each) > 5](range(len(each))) for each in grid.values()))
+    parameters = ng.p.Tuple(*(kinds[size > 5](range(size)) for size in map(len, grid.values())))
     parameters.random_state = np.random.RandomState(1)
     np.random.seed(1)
     ng.optimizers.registry[name](parameters, budget=35).minimize(script.loss)
-    script.assert_replayed_by("nevergrad" + f":optimizer={name}" * (name != "NGOpt"), 1)
+    searcher = "nevergrad" if name == "NGOpt" else f"nevergrad:optimizer={name}"
+    script.assert_replayed_by(searcher, 1)
     assert not list(Path().iterdir())
 
 

@@ -19,7 +19,7 @@ each_searcher = pytest.mark.parametrize(
     "name",
     [
         # These start a process for each replay.
-        pytest.param(name, marks=[pytest.mark.slow] * entry.hashes_text)
+        pytest.param(name, marks=[pytest.mark.slow] if entry.hashes_text else [])
         for name, entry in REGISTRY.items()
     ],
 )

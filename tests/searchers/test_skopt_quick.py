@@ -41,7 +41,8 @@ def assert_same_search(frame, searcher, accelerated=True, **options):
     assert not stock.metadata.searchers[0].accelerated
     assert len(quick.trials) == options.get("budget", len(frame))
     pd.testing.assert_frame_equal(
-        *(each.trials.filter(regex="^param_|^score$") for each in (quick, stock)), check_exact=True
+        *(result.trials.filter(regex="^param_|^score$") for result in (quick, stock)),
+        check_exact=True,
     )
     assert quick.searches["swaps"].tolist() == stock.searches["swaps"].tolist()
 
@@ -74,7 +75,7 @@ def test_so_do_the_other_searchers_and_options(kind, searcher, options):
 
 
 def bits(arrays):
-    return [np.asarray(each).tobytes() for each in arrays]
+    return [np.asarray(array).tobytes() for array in arrays]
 
 
 @given(
@@ -97,12 +98,12 @@ def test_a_model_has_the_stock_numbers_to_the_last_bit(sizes, ordered_from, nois
         tried, candidates = (space.transform(space.rvs(n, rng)) for n in (trials, 1024))
         model = wrap(cook_estimator("GP", dimensions, noise=noise, optimizer=None))
         model.fit(tried, rng.normal(size=trials))
-        found = [tried, candidates, *model.predict(candidates, return_std=True)]
+        arrays = [tried, candidates, *model.predict(candidates, return_std=True)]
         # A fitted model has had its noise taken out.
         model.kernel_ = model.kernel
         for theta in rng.uniform(-3, 3, (3, model.kernel.n_dims)):
-            found += model.log_marginal_likelihood(theta, eval_gradient=True)
-        return bits(found)
+            arrays += model.log_marginal_likelihood(theta, eval_gradient=True)
+        return bits(arrays)
 
     stock = model_bits(Space(dimensions), lambda model: model)
     assert model_bits(IndexSpace(dimensions), quickened) == stock
