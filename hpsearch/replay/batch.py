@@ -7,7 +7,7 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -23,6 +23,11 @@ from hpsearch.searchers.protocol import Abilities
 from hpsearch.searchers.spec import Spec
 from hpsearch.workers.garbage import collecting_seldom
 from hpsearch.workers.processes import processor_name
+
+_BASELINE_TRIALS_IN_A_BATCH = 50_000
+_BATCHES_PER_JOB = 16
+# An interrupted replay loses the batches in flight, so a library's are small.
+_MOST_SEEDS_IN_A_BATCH = 8
 
 _TRIAL_COLUMNS = {
     "configuration": ("configuration", "int64"),
@@ -61,11 +66,29 @@ class Replayed:
     versions: dict[str, str]
     """Of the libraries where it ran, if it has just run."""
     files: dict[str, str] = field(default_factory=dict)
-    """The hashes of those that a user's searcher has read."""
+    """The hashes of the files that a user's searcher has read."""
+
+    @staticmethod
+    def joined(parts: list[Replayed]) -> Replayed:
+        """Put one searcher's parts together, with the versions and the files of the last."""
+        return replace(
+            parts[-1],
+            trials=pd.concat((part.trials for part in parts), ignore_index=True),
+            searches=[search for part in parts for search in part.searches],
+            errors=[error for part in parts for error in part.errors],
+        )
+
+
+def seeds_per_batch(spec: Spec, seeds: int, budget: Budget, jobs: int) -> int:
+    if spec.entry.baseline:
+        return max(_BASELINE_TRIALS_IN_A_BATCH // budget.trials, 1)
+    batches = jobs if spec.entry.quick else jobs * _BATCHES_PER_JOB
+    return min(seeds // batches + 1, _MOST_SEEDS_IN_A_BATCH)
 
 
 def replay_batch(objective: Objective, batch: Batch) -> Replayed:
-    spec, trials, searches, errors = batch.spec, {}, [], []
+    spec = batch.spec
+    trials, searches, errors = {}, [], []
     # Load the library off the searcher's clock, and before its threads are limited.
     spec.factory  # noqa: B018
     processor = processor_name()
@@ -113,7 +136,9 @@ def _as_frame(by_seed: dict[int, list[Trial]]) -> pd.DataFrame:
 @contextmanager
 def isolated() -> Iterator[None]:
     """Silence the libraries' chatter about each trial, and restore the global random state."""
-    states, level = (random.getstate(), np.random.get_state()), logging.root.manager.disable
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()
+    level = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings():
@@ -124,5 +149,5 @@ def isolated() -> Iterator[None]:
             yield
     finally:
         logging.disable(level)
-        random.setstate(states[0])
-        np.random.set_state(states[1])
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

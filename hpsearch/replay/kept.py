@@ -20,9 +20,9 @@ from hpsearch.usercode.digests import source_digest
 from hpsearch.usercode.reads import changed_files
 
 _FOLDER = "replayed"
-# A clone can change between two replays while its version number stays.
+# A clone can change between two replays while its version number stays. The code that reads a
+# table is not here, since the objective's digest covers all that it hands to a search.
 _DECIDING_CODE = (space, searchers, picks, costs, surrogate, replay)
-_ATTRS = ("searches", "files")
 
 
 class Store:
@@ -31,9 +31,9 @@ class Store:
     def __init__(self, out: Path | None, objective: Objective, rules: ReplayOptions) -> None:
         self._out = out
         for_any_seeds = replace(rules, seeds=1, budget=None, partial=False, sampled=False)
-        self._common = (
-            [objective.digest(), repr(for_any_seeds), source_digest(*_DECIDING_CODE)] if out else []
-        )
+        self._common = []
+        if out:
+            self._common = [objective.digest(), repr(for_any_seeds), source_digest(*_DECIDING_CODE)]
 
     def _folder(self, spec: Spec, budget: Budget) -> Path | None:
         if self._out is None or spec.identity is None:
@@ -42,13 +42,18 @@ class Store:
         return self._out / _FOLDER / hashlib.sha256(key.encode()).hexdigest()[:24]
 
     def load(self, spec: Spec, budget: Budget, seeds: int) -> list[Replayed]:
-        """The kept searches among the seeds 0 to `seeds` - 1, each once."""
-        folder, wanted, kept = self._folder(spec, budget), set(range(seeds)), []
+        """Return the kept searches among the seeds 0 to `seeds` - 1, each once."""
+        folder = self._folder(spec, budget)
+        if not folder:
+            return []
+        wanted = set(range(seeds))
+        kept = []
         outdated: dict[str, bool] = {}
-        for path in sorted(folder.glob("*.parquet")) if folder else []:
+        for path in sorted(folder.glob("*.parquet")):
             try:
                 trials = pd.read_parquet(path)
-                searches, files = (trials.attrs.pop(name) for name in _ATTRS)
+                searches = trials.attrs.pop("searches")
+                files = trials.attrs.pop("files")
             except OSError, ValueError, KeyError:
                 continue  # What a damaged file held is computed again.
             if files not in outdated:
@@ -56,9 +61,9 @@ class Store:
             if outdated[files]:
                 continue
             searches = [search for search in json.loads(searches) if search["seed"] in wanted]
-            found = [search["seed"] for search in searches]
-            wanted -= set(found)
-            kept.append(Replayed(trials[trials["seed"].isin(found)], searches, [], {}))
+            its_seeds = [search["seed"] for search in searches]
+            wanted -= set(its_seeds)
+            kept.append(Replayed(trials[trials["seed"].isin(its_seeds)], searches, [], {}))
         return kept
 
     def save(self, batch: Batch, replayed: Replayed) -> None:
@@ -66,6 +71,7 @@ class Store:
         if folder and replayed.searches:
             trials = replayed.trials.copy(deep=False)
             # As text, since pandas copies attrs deeply for each column that it touches.
-            trials.attrs = {name: json.dumps(getattr(replayed, name)) for name in _ATTRS}
+            trials.attrs["searches"] = json.dumps(replayed.searches)
+            trials.attrs["files"] = json.dumps(replayed.files)
             with written_whole(folder / f"{uuid.uuid4().hex}.parquet") as file:
                 trials.to_parquet(file, index=False)

@@ -6,16 +6,13 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hpsearch.options import ReplayOptions
 from hpsearch.results.costs import Budget, average_run
 from hpsearch.results.picks import run_met
 from hpsearch.searchers.protocol import Effort, Outcome, Proposal, State
-from hpsearch.space import Indices, Point, Space
+from hpsearch.space import Floats, Indices, Point, Space
 from hpsearch.table.table import Table
-
-type Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,38 +32,42 @@ class Objective:
 
     @staticmethod
     def of(table: Table, rules: ReplayOptions) -> Objective:
-        runs, first_epochs = table.runs(rules.epoch), np.append(table.run_starts, len(table.epochs))
+        runs = table.runs(rules.epoch)
         space = table.space
+        if rules.encoding != "auto":
+            space = space.encoded(ordered=rules.encoding == "ordered")
         return Objective(
-            space if rules.encoding == "auto" else space.encoded(rules.encoding == "ordered"),
-            table.worst_score(rules.epoch),
-            rules.failures == "native",
-            average_run(runs),
-            np.searchsorted(runs["configuration"], np.arange(len(space.recorded) + 1)),
-            runs["score"].to_numpy(),
-            runs["train_seconds"].to_numpy(),
-            first_epochs,
-            table.epochs["score"].to_numpy(),
-            table.epochs["train_seconds"].to_numpy(),
+            space=space,
+            worst_score=table.worst_score(rules.epoch),
+            native_failures=rules.failures == "native",
+            average_run=average_run(runs),
+            first_runs=np.searchsorted(runs["configuration"], np.arange(len(space.recorded) + 1)),
+            scores=runs["score"].to_numpy(),
+            seconds=runs["train_seconds"].to_numpy(),
+            first_epochs=np.append(table.run_starts, len(table.epochs)),
+            epoch_scores=table.epochs["score"].to_numpy(),
+            epoch_seconds=table.epochs["train_seconds"].to_numpy(),
         )
 
     def digest(self) -> str:
-        """Of all that a search could learn."""
-        digest = hashlib.sha256(repr((self.space.parameters, self.space.maximize)).encode())
-        arrays = [getattr(self, field.name) for field in fields(self)]
-        for array in [self.space.recorded, *(a for a in arrays if isinstance(a, np.ndarray))]:
-            digest.update(repr(array.shape).encode() + array.tobytes())
+        """Return a hash of all that a search could learn."""
+        space = self.space
+        facts = (space.parameters, space.maximize, space.epochs, self.worst_score)
+        digest = hashlib.sha256(repr(facts).encode())
+        for value in [space.recorded, *(getattr(self, field.name) for field in fields(self))]:
+            if isinstance(value, np.ndarray):
+                digest.update(repr(value.shape).encode() + value.tobytes())
         return digest.hexdigest()
 
     @cached_property
-    def _rows(self) -> dict[Point, int]:
+    def row_of(self) -> dict[Point, int]:
         return {point: row for row, point in enumerate(self.space.points)}
 
     def locate(self, proposal: Proposal) -> tuple[int, bool]:
-        """The configuration that answers a proposal, and whether it is only a neighbour."""
-        if (row := self._rows.get(tuple(proposal))) is None:
+        """Return the configuration that answers a proposal, and whether it is only a neighbour."""
+        if (row := self.row_of.get(tuple(proposal))) is None:
             point = self.space.settle(proposal)
-            if (row := self._rows.get(point)) is None:
+            if (row := self.row_of.get(point)) is None:
                 return self.space.nearest(point), True
         return row, False
 
@@ -90,25 +91,30 @@ class Objective:
         return score
 
     def latest_score(self, run: int, epoch: int) -> float:
-        """An unscored epoch has diverged, unless a later one is scored: it was not validated."""
+        """Return the score at `epoch`, or the one before it if that epoch was not validated.
+
+        An unscored epoch that no scored one follows has diverged instead, and gives NaN.
+        """
         scores = self.epoch_scores[self.first_epochs.item(run) : self.first_epochs.item(run + 1)]
-        if not math.isnan(score := scores.item(epoch - 1)) or np.isnan(scores[epoch:]).all():
-            return float(score)
+        score: float = scores.item(epoch - 1)
+        if not math.isnan(score) or np.isnan(scores[epoch:]).all():
+            return score
         earlier = scores[:epoch][~np.isnan(scores[:epoch])]
         return float(earlier[-1]) if len(earlier) else math.nan
 
     def cost(self, run: int, first: int, last: int) -> float:
-        """The seconds from the end of one epoch to the end of another. NaN without times."""
+        """Return the seconds from the end of one epoch to the end of another; NaN without times."""
         if not first and last == self.space.epochs:
             return self.seconds.item(run)
         start, end = self.first_epochs.item(run), self.first_epochs.item(run + 1)
         return float(sum(self.epoch_seconds[start + first : min(start + last, end)].tolist()))
 
     def share(self, run: int, first: int, last: int) -> float:
-        """What the same takes in a table without times, where a whole training takes 1."""
+        """Return the cost of those epochs in a table without times, where a whole run costs 1."""
         if not first and last == self.space.epochs:
             return 1
-        return (min(last, length := self.length(run)) - first) / length
+        length = self.length(run)
+        return (min(last, length) - first) / length
 
     @cached_property
     def _outcomes(self) -> dict[int, Outcome]:
@@ -129,8 +135,9 @@ class Objective:
 
     @cached_property
     def _worst_of_any_epoch(self) -> float:
-        """The worst final score would rank a failure above many a sound run's first epochs."""
-        return float((np.nanmin if self.space.maximize else np.nanmax)(self.epoch_scores))
+        # The worst final score would rank a failure above many a sound run's first epochs.
+        worst = np.nanmin if self.space.maximize else np.nanmax
+        return float(worst(self.epoch_scores))
 
     def _outcome(self, score: float, seconds: float, worst: float) -> Outcome:
         state: State = "failed" if math.isnan(score) and self.native_failures else "complete"

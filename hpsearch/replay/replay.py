@@ -3,7 +3,6 @@
 import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import partial
 from pathlib import Path
 
 import loky
@@ -12,7 +11,8 @@ from hpsearch.errors import UserError
 from hpsearch.options import ComputeOptions, ReplayOptions, ReportOptions
 from hpsearch.readers.members import Member
 from hpsearch.replay.batch import Batch, Replayed
-from hpsearch.replay.plan import Plan, seed_count
+from hpsearch.replay.budgets import seed_count
+from hpsearch.replay.plan import Plan
 from hpsearch.results.results import Results
 from hpsearch.searchers.spec import Spec
 from hpsearch.workers.executor import Executor, Job, Shared, open_executor, thread_limits
@@ -29,10 +29,12 @@ def replay(
     report: ReportOptions,
     compute: ComputeOptions,
 ) -> Iterator[tuple[Member, Results]]:
-    """Each table's results when done. A table is loaded only when a process is free for it."""
-    searches, in_suite = sum(seed_count(spec, rules) for spec in specs), len(tables) > 1
+    """Yield each table's results when done. A table is loaded only once a process is free."""
+    searches = sum(seed_count(spec, rules) for spec in specs)
     hashes_text = any(spec.entry.hashes_text for spec in specs)
-    variables = thread_limits(1) | ({"PYTHONHASHSEED": "0"} if hashes_text else {})
+    variables = thread_limits(1)
+    if hashes_text:
+        variables["PYTHONHASHSEED"] = "0"
     with (
         open_executor(compute.scheduler) as executor,
         progress("Searches", searches * len(tables)) as advance,
@@ -41,38 +43,46 @@ def replay(
 
         def plans() -> Iterator[Plan]:
             for member, out in tables:
-                plan = Plan(member, specs, rules, out, in_suite)
+                plan = Plan(member, specs, rules, out, in_suite=len(tables) > 1)
                 if plan.kept:
                     say(f"{plan.kept} of {plan.kept + plan.left} searches are kept in {out}")
                 advance(searches - plan.left, needless=True)
                 yield plan
 
         def worth_workers(plan: Plan) -> bool:
-            batches = plan.batches(jobs := len(executor.slots.live()))
+            jobs = len(executor.slots.live())
+            batches = plan.batches(jobs)
+            if batches and (compute.scheduler or hashes_text):
+                return True
             trials = sum(len(batch.seeds) * batch.budget.trials for batch in batches)
-            quick = all(b.spec.entry.baseline for b in batches) and trials < _TRIALS_WORTH_WORKERS
-            needed = bool(compute.scheduler) or hashes_text
-            return bool(batches) and (needed or (min(len(batches), jobs) > 1 and not quick))
+            baselines_only = all(batch.spec.entry.baseline for batch in batches)
+            quick = baselines_only and trials < _TRIALS_WORTH_WORKERS
+            return jobs > 1 and len(batches) > 1 and not quick
 
-        for elsewhere, group in itertools.groupby(plans(), worth_workers):
-            run = partial(_in_workers, executor, variables) if elsewhere else _here
-            finished = run(group, advance)
-            yield from ((plan.member, plan.results(report)) for plan in finished)
+        for in_workers, group in itertools.groupby(plans(), worth_workers):
+            if in_workers:
+                finished = _in_workers(executor, variables, group, advance)
+            else:
+                finished = _here(group, advance)
+            for plan in finished:
+                yield plan.member, plan.results(report)
 
 
 def _add(plan: Plan, batch: Batch, replayed: Replayed, advance: Advance) -> bool:
-    """Whether the plan goes on as it was, rather than starting over."""
-    left, before = plan.left, plan.round
+    """Add a finished batch to its plan, and return whether that made the plan start over."""
+    left_before, round_before = plan.left, plan.round
     plan.add(batch, replayed)
-    advance(left - plan.left, needless=plan.round != before)
-    return plan.round == before
+    started_over = plan.round != round_before
+    advance(left_before - plan.left, needless=started_over)
+    return started_over
 
 
 def _here(plans: Iterable[Plan], advance: Advance) -> Iterator[Plan]:
     for plan in plans:
         while plan.left:
             for batch in plan.batches(1):
-                if not _add(plan, batch, plan.replay_batch(plan.objective, batch), advance):
+                started_over = _add(plan, batch, plan.replay_batch(plan.objective, batch), advance)
+                if started_over:
                     break
         yield plan
 
@@ -81,11 +91,15 @@ def _in_workers(
     executor: Executor, variables: dict[str, str], plans: Iterator[Plan], advance: Advance
 ) -> Iterator[Plan]:
     plan_of: dict[int, tuple[Plan, int]] = {}
-    again = deque[Plan]()
+    restarted = deque[Plan]()
+
+    def next_plan() -> Plan | None:
+        return restarted.popleft() if restarted else next(plans, None)
 
     def jobs() -> Iterator[Job[Batch]]:
-        while plan := again.popleft() if again else next(plans, None):
-            shared, its_round = Shared.of(plan.objective), plan.round
+        while plan := next_plan():
+            shared = Shared.of(plan.objective)
+            its_round = plan.round
             for batch in plan.batches(len(executor.slots.live())):
                 if plan.round == its_round:
                     plan_of[id(batch)] = plan, its_round
@@ -101,9 +115,10 @@ def _in_workers(
             plan, its_round = plan_of.pop(id(batch))
             if plan.round != its_round:
                 continue
-            if not _add(plan, batch, reply.value, advance) and plan.left:
-                again.append(plan)
+            started_over = _add(plan, batch, reply.value, advance)
             if not plan.left:
                 yield plan
-        if not again:
+            elif started_over:
+                restarted.append(plan)
+        if not restarted:
             return

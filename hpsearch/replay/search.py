@@ -39,19 +39,25 @@ class Search:
     def __init__(
         self, spec: Spec, seed: int, objective: Objective, rules: ReplayOptions, budget: Budget
     ) -> None:
-        self._seed, self._objective, self._rules, self._budget = seed, objective, rules, budget
-        self._all_epochs, self._charged = objective.space.epochs, rules.repeats == "charged"
+        self._seed = seed
+        self._objective = objective
+        self._workers = rules.workers
+        self._budget = budget
+        self._all_epochs = objective.space.epochs
+        self._charged = rules.repeats == "charged"
         # Trials of different lengths are no common budget, so the plan will choose another.
         self._whole_runs_only = rules.budget is None and not budget.seconds
         self._most_trials: float = budget.trials
         self._trials: list[Trial] = []
         self._clock = 0.0
         self._step_ends: list[tuple[float, int]] = []
+        """A heap of the steps in flight: when each ends, and its trial's number."""
         self._paid: dict[int, list[tuple[int, float]]] = {}
         """For each configuration met, the epoch and the time at which each paid step ends."""
         self._finished: set[int] = set()
         self._free_repeats = 0
-        self._waiting = self.chose_epochs = False
+        self._waiting = False
+        self.chose_epochs = False
         self.stopped_by = ""
         effort = objective.effort(budget, rules.workers)
         # A baseline never waits, and its steps take less than the system call for CPU time.
@@ -62,13 +68,13 @@ class Search:
         self._prunes = Abilities.of(self.searcher).prunes
 
     def run(self) -> list[Trial]:
-        """The trials that ended within the budget, in the order they were proposed."""
-        ends, limit = self._step_ends, self._budget.seconds or math.inf
-        workers = self._rules.workers
+        """Return the trials that ended within the budget, in the order they were proposed."""
+        ends = self._step_ends
+        limit = self._budget.seconds or math.inf
         while True:
             # Results that arrive together are all told before the next proposal.
             if not ends or ends[0][0] > self._clock:
-                while len(ends) < workers and not self.stopped_by and not self._waiting:
+                while len(ends) < self._workers and not self.stopped_by and not self._waiting:
                     self._propose()
             if not ends:
                 break
@@ -113,22 +119,29 @@ class Search:
             )
         if epochs < self._all_epochs:
             self.chose_epochs = True
-            self.stopped_by = "epochs" if self._whole_runs_only else ""
+            if self._whole_runs_only:
+                self.stopped_by = "epochs"
         return int(epochs)
 
     def _start_trial(self, request: Proposal | Train, point: Proposal, goal: int) -> None:
         configuration, neighbour = self._objective.locate(point)
         run = self._objective.run_of(configuration, self._seed)
-        repeat, epochs = configuration in self._paid, 0
-        if repeat and self.chose_epochs and (reached := self._paid[configuration][-1][0]) < goal:
-            repeat, epochs = False, reached
+        repeat = configuration in self._paid
+        epochs = 0
+        if repeat and self.chose_epochs:
+            reached, _ = self._paid[configuration][-1]
+            if reached < goal:  # Going on with a stopped run is no repeat.
+                repeat = False
+                epochs = reached
         self._trials.append(
             Trial(request, configuration, neighbour, run, repeat, goal, epochs, self._clock)
         )
         self._start_step(len(self._trials) - 1)
 
     def _start_step(self, number: int) -> None:
-        trial, objective, end = self._trials[number], self._objective, self._clock
+        trial = self._trials[number]
+        objective = self._objective
+        end = self._clock
         first, last = trial.epochs, trial.goal
         if self._prunes and first + 1 < objective.length(trial.run):
             last = first + 1
@@ -137,11 +150,13 @@ class Search:
             paid = self._paid[trial.configuration] = []
         elif not (trial.repeat and self._charged):
             # If another worker is still training these epochs, or those before them, wait for it.
-            if last <= paid[-1][0]:
-                ready = paid[bisect.bisect_left(paid, (last,))][1]
+            paid_epochs, paid_until = paid[-1]
+            if last <= paid_epochs:
+                _, ready = paid[bisect.bisect_left(paid, (last,))]
                 heapq.heappush(self._step_ends, (ready if ready > end else end, number))
                 return
-            first, end = paid[-1][0], max(end, paid[-1][1])
+            first = paid_epochs
+            end = max(end, paid_until)
         seconds = objective.cost(trial.run, first, last)
         trial.cost += seconds
         end += objective.share(trial.run, first, last) if math.isnan(seconds) else seconds
@@ -150,10 +165,12 @@ class Search:
         heapq.heappush(self._step_ends, (end, number))
 
     def _end_step(self, number: int) -> None:
-        trial, objective = self._trials[number], self._objective
+        trial = self._trials[number]
+        objective = self._objective
         if self._prunes and self._should_prune(trial):
             outcome = objective.pruned(trial.run, trial.epochs)
-            trial.score, trial.state = outcome.score, "pruned"
+            trial.score = outcome.score
+            trial.state = "pruned"
         elif trial.epochs < trial.goal:
             self._start_step(number)
             return
@@ -164,7 +181,8 @@ class Search:
             trial.score = objective.scores.item(trial.run)
             trial.state = "failed" if math.isnan(trial.score) else "complete"
             self._finished.add(trial.configuration)
-        trial.ended, trial.recorded = self._clock, outcome.seconds
+        trial.ended = self._clock
+        trial.recorded = outcome.seconds
         self._free_repeats = self._free_repeats + 1 if trial.repeat and not trial.cost else 0
         if trial.epochs < self._all_epochs and self._budget.seconds and not self._free_repeats:
             # The cap is against trials that cost nothing, so a short one counts as one epoch.
@@ -177,16 +195,19 @@ class Search:
     def _stop(self, trial: Trial) -> Outcome:
         objective = self._objective
         if trial.goal < objective.length(trial.run):
-            trial.score, state = objective.latest_score(trial.run, trial.goal), "stopped"
+            trial.score = objective.latest_score(trial.run, trial.goal)
+            state = "stopped"
         else:
-            trial.score, state = objective.scores.item(trial.run), "complete"
+            trial.score = objective.scores.item(trial.run)
+            state = "complete"
             self._finished.add(trial.configuration)
         trial.state = "failed" if math.isnan(trial.score) else state
         return objective.stopped(trial.run, trial.goal, trial.score)
 
     def _should_prune(self, trial: Trial) -> bool:
         epoch = min(trial.epochs, self._objective.length(trial.run))
-        if math.isnan(score := self._objective.score_at(trial.run, epoch)):
+        score = self._objective.score_at(trial.run, epoch)
+        if math.isnan(score):
             return False
         started = self._now()
         prune = bool(self.searcher.should_prune(trial.request, epoch, score))

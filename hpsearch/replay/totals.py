@@ -13,7 +13,7 @@ _CLOCKS = ["cost_seconds", "started_seconds", "elapsed_seconds"]
 
 
 def run_frame(table: Table, epoch: Epoch) -> pd.DataFrame:
-    """The table as results keep it: one row for each run, with its configuration's values."""
+    """Return the table as results keep it: a row for each run, with its configuration's values."""
     runs = table.runs(epoch)
     runs["mean_score"] = table.mean_scores(epoch)[runs["configuration"]]
     runs["best"] = runs["configuration"].isin(table.best(epoch))
@@ -23,7 +23,7 @@ def run_frame(table: Table, epoch: Epoch) -> pd.DataFrame:
 def add_totals(
     trials: pd.DataFrame, searches: pd.DataFrame, table: Table, rules: ReplayOptions
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The trials and the searches as users get them."""
+    """Return the trials and the searches as users get them, with picks and totals."""
     runs = table.runs(rules.epoch)
     trials["clock"] = trials["elapsed_seconds"]
     if not table.has_times:
@@ -40,14 +40,13 @@ def add_totals(
     searches = searches.set_index(SEARCH)
     counts = (
         trials.assign(
-            iterations=1,
             pruned=pruned,
             best_pruned=pruned & is_best,
             saved_seconds=unpruned_cost - trials["cost_seconds"],
         )
         .groupby(SEARCH)
         .agg(
-            iterations=("iterations", "sum"),
+            iterations=("iteration", "size"),
             distinct=("configuration", "nunique"),
             train_seconds=("elapsed_seconds", "max"),
             cost_seconds=("cost_seconds", "sum"),
@@ -57,6 +56,7 @@ def add_totals(
             saved_seconds=("saved_seconds", "sum"),
         )
     )
+    # A search in which no trial ended gets zeros.
     counts = counts.astype(float).reindex(searches.index, fill_value=0).astype(counts.dtypes)
     counts["saved_seconds"] = counts["saved_seconds"].where(counts["pruned"] > 0, 0).clip(lower=0)
     if not table.has_times:
@@ -67,6 +67,7 @@ def add_totals(
     picks["test_score"] = pick_tests(picks, runs, table.epochs)
     picks = picks.join(runs["test_seconds"], on="run").reindex(searches.index)
 
+    wall_seconds = counts["train_seconds"] + searches["search_seconds"]
     rows = pd.DataFrame(
         {
             "iterations": counts["iterations"],
@@ -78,14 +79,12 @@ def add_totals(
             "train_seconds": counts["train_seconds"],
             "search_seconds": searches["search_seconds"],
             "test_seconds": picks["test_seconds"],
-            "wall_seconds": counts["train_seconds"]
-            + searches["search_seconds"]
-            + picks["test_seconds"].fillna(0),
-            **{
-                name: counts[name]
-                for name in counts
-                if name not in ("iterations", "distinct", "train_seconds")
-            },
+            "wall_seconds": wall_seconds + picks["test_seconds"].fillna(0),
+            "cost_seconds": counts["cost_seconds"],
+            "neighbours": counts["neighbours"],
+            "pruned": counts["pruned"],
+            "best_pruned": counts["best_pruned"],
+            "saved_seconds": counts["saved_seconds"],
             "swaps": searches["swaps"],
             "stopped_by": searches["stopped_by"],
             "pick_epoch": picks["pick_epoch"].astype("Int64"),
@@ -102,36 +101,36 @@ def add_totals(
 def add_estimated_totals(
     trials: pd.DataFrame, searches: pd.DataFrame, table: Table
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The same for searches on a model. They have no pick to show, since no score was measured."""
+    """Return the trials and the searches on a model. No score was measured, so there is no pick."""
     points = trials.filter(regex="^index_")
-    values = replace(table, space=replace(table.space, recorded=points.to_numpy(np.int64)))
+    proposed = replace(table, space=replace(table.space, recorded=points.to_numpy(np.int64)))
     trials = trials.assign(clock=trials["elapsed_seconds"], estimated_score=trials["score"])
     trials["configuration"] = points.groupby(list(points)).ngroup()
     if not table.has_times:
         trials[_CLOCKS] = np.nan
-    by_search, rows = trials.groupby(SEARCH), searches.set_index(SEARCH)
+    by_search = trials.groupby(SEARCH)
+    rows = searches.set_index(SEARCH)
     rows["iterations"] = by_search.size().reindex(rows.index, fill_value=0)
     rows["distinct"] = by_search["configuration"].nunique().reindex(rows.index, fill_value=0)
     rows["train_seconds"] = by_search["elapsed_seconds"].max()
     rows["cost_seconds"] = by_search["cost_seconds"].sum(min_count=1)
     rows["wall_seconds"] = rows["train_seconds"] + rows["search_seconds"]
-    leading, later = (
-        [*SEARCH, "iteration"],
-        ["estimated_score", *_CLOCKS, "clock", "repeat", "state"],
-    )
     parts = [
-        trials[leading],
-        values.parameter_frame("param_"),
-        trials[[*later, "neighbour", "configuration"]],
+        trials[[*SEARCH, "iteration"]],
+        proposed.parameter_frame("param_"),
+        trials[["estimated_score", *_CLOCKS, "clock", "repeat", "state"]],
+        trials[["neighbour", "configuration"]],
     ]
     return pd.concat(parts, axis=1), rows.drop(columns=["processor", "chose_epochs"]).reset_index()
 
 
 def _add_pick_scores(trials: pd.DataFrame, table: Table, epoch: Epoch) -> None:
-    """The score with which each trial can be a pick, and the epoch that has it, counted from 1."""
-    scores, epochs = trials["score"].where(trials["state"] == "complete"), trials["epochs"]
+    """Add the score with which each trial can be a pick, and its epoch, counted from 1."""
+    scores = trials["score"].where(trials["state"] == "complete")
+    epochs = trials["epochs"]
     if epoch == "best":
-        merits, run = (table.epochs["score"] * table.sign).fillna(-np.inf), table.epochs["run"]
+        merits = (table.epochs["score"] * table.sign).fillna(-np.inf)
+        run = table.epochs["run"]
         before = merits.groupby(run).cummax().groupby(run).shift()
         # A run's first row counts as a record, so no run inherits another's.
         records = np.maximum.accumulate(np.where(merits <= before, 0, np.arange(len(merits))))
@@ -139,12 +138,14 @@ def _add_pick_scores(trials: pd.DataFrame, table: Table, epoch: Epoch) -> None:
         rows = records[starts + epochs - 1]
         scores = pd.Series(table.epochs["score"].to_numpy()[rows], trials.index)
         epochs = pd.Series(rows - starts + 1, trials.index)
-    trials["pick_score"], trials["pick_epoch"] = scores, epochs.where(scores.notna()).astype(float)
+    trials["pick_score"] = scores
+    trials["pick_epoch"] = epochs.where(scores.notna()).astype(float)
 
 
 def _cut_short(trials: pd.DataFrame) -> tuple[pd.Series[bool], pd.Series[bool]]:
-    """The trials that were pruned or left their run unfinished, and those that went on with one."""
-    pruned, stopped = (trials["state"] == state for state in ("pruned", "stopped"))
+    """Mark the trials that were pruned or left a run unfinished, and those that resumed one."""
+    pruned = trials["state"] == "pruned"
+    stopped = trials["state"] == "stopped"
     went_on = pd.Series(False, trials.index)
     if stopped.any():
         new = trials.loc[~trials["repeat"], [*SEARCH, "configuration"]]

@@ -11,13 +11,13 @@ DEFAULT_TRIALS = 100
 class Budget:
     trials: int
     seconds: float | None = None
-    """Trainings, in a table without times. With it, `trials` is only a cap on cheap repeats."""
+    """In a table without times, a run counts as 1. If set, `trials` is only a cap on repeats."""
     most_free_repeats: int = 100
     """In a row. They do not move the clock, so under a time budget they could go on for ever."""
 
 
 def run_costs(runs: pd.DataFrame) -> pd.Series[float]:
-    """On the replay's clock: a run's seconds, or 1 in a table without times."""
+    """Return each run's cost on the replay's clock: its seconds, or 1 in a table without times."""
     return runs["train_seconds"].fillna(1)
 
 
@@ -26,5 +26,5 @@ def average_run(runs: pd.DataFrame) -> float:
 
 
 def default_runs(configurations: int) -> float:
-    """The default horizon, in average runs over all workers."""
+    """Return the default horizon, in average runs over all workers."""
     return min(DEFAULT_TRIALS, configurations / 2)

@@ -35,7 +35,7 @@ class SearchError(BaseModel, frozen=True):
 
 
 class ModelRecord(BaseModel, frozen=True):
-    """Of the model that answered the proposals on a sampled table."""
+    """What is known of the model that answered the proposals on a sampled table."""
 
     rows: int
     refits: int

@@ -15,7 +15,9 @@ from pathlib import Path
 from hpsearch.disk import locked
 from hpsearch.errors import UserError
 
-_LEDGER, _PENDING, _DRAFT = "files.json", ".pending", ".draft-"
+_LEDGER = "files.json"
+_PENDING = ".pending"
+_DRAFT = ".draft-"
 _USUAL_FILES = (
     "results.json",
     "runs.parquet",
@@ -35,9 +37,9 @@ def check_free(folder: Path, names: Iterable[str] = _USUAL_FILES) -> None:
         raise UserError(
             f"{folder} cannot be made a folder: a file is in the way. Use another --out."
         )
-    own = _own_files(folder, folder) | _own_files(folder, folder / _PENDING)
+    replaceable = _unedited_files(folder, folder) | _unedited_files(folder, folder / _PENDING)
     for name in names:
-        if (folder / name).exists() and name not in own:
+        if (folder / name).exists() and name not in replaceable:
             raise UserError(
                 f"{folder / name} was not written by hpsearch, or has been edited since. "
                 "Move it away, or use another --out."
@@ -45,8 +47,9 @@ def check_free(folder: Path, names: Iterable[str] = _USUAL_FILES) -> None:
 
 
 def current(folder: Path, name: str) -> Path:
-    """Where the latest version of a file is, even if its writer was killed."""
-    return pending if (pending := folder / _PENDING / name).exists() else folder / name
+    """Return where the latest version of a file is, even if its writer was killed."""
+    pending = folder / _PENDING / name
+    return pending if pending.exists() else folder / name
 
 
 @contextmanager
@@ -58,7 +61,8 @@ def replacing(folder: Path) -> Iterator[Path]:
         for abandoned in folder.glob(f"{_DRAFT}*"):
             shutil.rmtree(abandoned)
         with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder) as name:
-            (draft := Path(name, "files")).mkdir()
+            draft = Path(name, "files")
+            draft.mkdir()
             yield draft
             files = sorted(path for path in draft.rglob("*") if path.is_file())
             new = {path.relative_to(draft).as_posix(): _hash(path) for path in files}
@@ -69,12 +73,13 @@ def replacing(folder: Path) -> Iterator[Path]:
 
 
 def _move_in(folder: Path) -> None:
-    """Safe to start again after a kill at any point."""
+    """Move the pending files into place. This may be started again after a kill at any point."""
     pending = folder / _PENDING
     if new := _read_ledger(pending):
         waiting = [name for name in new if (pending / name).exists()]
+        moved_in = new.keys() - waiting
         # An old report beside new results would show wrong numbers.
-        for stale in _own_files(folder, folder) - (new.keys() - waiting):
+        for stale in _unedited_files(folder, folder) - moved_in:
             (folder / stale).unlink()
         for name in [*waiting, _LEDGER]:
             (folder / name).parent.mkdir(exist_ok=True)
@@ -82,7 +87,8 @@ def _move_in(folder: Path) -> None:
     shutil.rmtree(pending, ignore_errors=True)
 
 
-def _own_files(folder: Path, ledger_folder: Path) -> set[str]:
+def _unedited_files(folder: Path, ledger_folder: Path) -> set[str]:
+    """Return the files in `folder` that are still as the ledger lists them."""
     listed = _read_ledger(ledger_folder)
     return {name for name, digest in listed.items() if _hash(folder / name) == digest}
 
@@ -96,7 +102,7 @@ def _read_ledger(folder: Path) -> dict[str, str]:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{path} was not written by hpsearch. Use another --out.") from error
     inside = folder.resolve()
-    return {name: each for name, each in listed if (folder / name).resolve().is_relative_to(inside)}
+    return {name: sha for name, sha in listed if (folder / name).resolve().is_relative_to(inside)}
 
 
 def _hash(path: Path) -> str | None:

@@ -13,24 +13,25 @@ SEARCH = ["searcher", "seed"]
 
 
 def run_met(seed: int, first: Any, end: Any) -> Any:
-    """Seeds take a configuration's runs in turn, as a user would fix one training seed."""
+    """Return the run that a seed meets. Seeds take turns, as a user would fix one training seed."""
     return first + seed % (end - first)
 
 
 def period_of_seeds(first_runs: Indices) -> int:
-    """After this many seeds, searches meet the same runs again."""
+    """Return the number of seeds after which searches meet the same runs again."""
     return math.lcm(*np.unique(np.diff(first_runs)).tolist())
 
 
 def pick_merits(trials: pd.DataFrame, sign: int) -> pd.Series[float]:
-    """Higher is better. NaN for a trial that cannot be a pick."""
+    """Return the scores, signed so that higher is better. A trial that cannot be a pick has NaN."""
     return trials["pick_score"] * sign
 
 
 def pick_tests(picks: pd.DataFrame, runs: pd.DataFrame, epochs: pd.DataFrame) -> pd.Series[float]:
-    """Each pick has the test score of its own epoch, or none."""
+    """Return the test score of each pick's own epoch, or NaN if that epoch has none."""
     tests = pd.Series(runs["test_score"].to_numpy()[picks["run"]], picks.index)
-    if (stopped := picks["state"] != "complete").any():
+    stopped = picks["state"] != "complete"
+    if stopped.any():
         starts = np.searchsorted(epochs["run"], picks["run"][stopped])
         rows = starts + picks["pick_epoch"][stopped].to_numpy(int) - 1
         tests[stopped] = epochs["test_score"].to_numpy()[rows]
@@ -38,7 +39,7 @@ def pick_tests(picks: pd.DataFrame, runs: pd.DataFrame, epochs: pd.DataFrame) ->
 
 
 def choose_picks(trials: pd.DataFrame, merits: pd.Series[float], search: list[str]) -> pd.DataFrame:
-    """Each search's best trial, the earliest on a tie. One without any merit has no row."""
+    """Return each search's best trial, the earliest on a tie. One with no merit has no row."""
     merits = merits.dropna()
     keys = [trials.loc[merits.index, column] for column in search]
     return trials.loc[merits.groupby(keys, sort=False).idxmax()].set_index(search)

@@ -56,13 +56,14 @@ class Results:
     @cached_property
     def horizon(self) -> float:
         """The time up to which searchers are compared. Past half the table, a grid wins anyway."""
-        budget, run = self.metadata.budget, average_run(self.runs) / self.rules.workers
+        budget = self.metadata.budget
+        run = average_run(self.runs) / self.rules.workers
         return min(budget.seconds or budget.trials * run, self.table.configurations / 2 * run)
 
     @property
     def searches_with_budget(self) -> pd.DataFrame:
-        """Without those of a grid, which can be far longer, unless there are no others."""
-        grids = [each.name for each in self.metadata.searchers if each.entry.fixed_order]
+        """The searches without a grid's, which can be far longer, unless there are no others."""
+        grids = [record.name for record in self.metadata.searchers if record.entry.fixed_order]
         others = self.searches[~self.searches["searcher"].isin(grids)]
         return others if len(others) else self.searches
 
@@ -74,12 +75,13 @@ class Results:
         return pick_tests(picks, self.runs, self.epochs)
 
     def mean_scores(self, trials: pd.DataFrame) -> pd.Series[float]:
-        """The mean of each one's configuration, less what stopping cost it against its own run."""
-        mean, whole = (self.runs[c].to_numpy()[trials["run"]] for c in ("mean_score", "score"))
-        return (trials["pick_score"] - whole) + mean
+        """Return the mean score of each trial's configuration, less what it lost by stopping."""
+        mean = self.runs["mean_score"].to_numpy()[trials["run"]]
+        whole_run = self.runs["score"].to_numpy()[trials["run"]]
+        return (trials["pick_score"] - whole_run) + mean
 
     def as_modelled(self) -> Results:
-        """An estimate as if the model's draw were the table, and its refits the training seeds."""
+        """Return an estimate with the model's draw as its table, and refits as training seeds."""
         size = int(self.modelled["configuration"].max()) + 1
         full = {"configurations": size, "runs": len(self.modelled), "holes": 0, "test": None}
         table = self.table.model_copy(update=full | {"read_as": None, "manifest": None})
@@ -94,16 +96,14 @@ class Results:
         )
 
     def only(self, searchers: Collection[str]) -> Results:
-        """Those of these searchers that it has."""
-        kept = [each for each in self.metadata.searchers if each.name in searchers]
-        if not self.searches["searcher"].isin(searchers).any():
+        """Return the results of the named searchers alone. At least one must have searches."""
+        trials = self.trials[self.trials["searcher"].isin(searchers)].reset_index(drop=True)
+        searches = self.searches[self.searches["searcher"].isin(searchers)].reset_index(drop=True)
+        if searches.empty:
             raise unknown("saved searcher", min(searchers), self.searches["searcher"].unique())
-        errors = [each for each in self.metadata.errors if each.searcher in searchers]
+        records = [record for record in self.metadata.searchers if record.name in searchers]
+        errors = [error for error in self.metadata.errors if error.searcher in searchers]
         refused = {name: why for name, why in self.metadata.refused.items() if name in searchers}
-        changes = {"searchers": kept, "errors": errors, "refused": refused}
-        trials, searches = (
-            frame[frame["searcher"].isin(searchers)].reset_index(drop=True)
-            for frame in (self.trials, self.searches)
-        )
+        changes = {"searchers": records, "errors": errors, "refused": refused}
         metadata = self.metadata.model_copy(update=changes)
         return replace(self, metadata=metadata, trials=trials, searches=searches)

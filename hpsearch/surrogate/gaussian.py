@@ -12,9 +12,7 @@ lazy from sklearn.exceptions import ConvergenceWarning
 lazy from sklearn.gaussian_process import GaussianProcessRegressor
 lazy from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
-from hpsearch.space import Indices, Space, all_numbers
-
-type Floats = NDArray[np.float64]
+from hpsearch.space import Floats, Indices, Space, all_numbers
 
 # Choosing a kernel takes dozens of factorisations, and using it one.
 _MOST_ROWS_FOR_KERNEL = 300
@@ -24,7 +22,7 @@ _POINTS_AT_ONCE = 2000
 
 
 class Features:
-    """A number's place among its parameter's sorted values, which makes a log scale even."""
+    """Encodes points. A number becomes its rank among the values, which makes a log scale even."""
 
     def __init__(self, space: Space) -> None:
         self._encodings = []
@@ -36,13 +34,12 @@ class Features:
             self._encodings.append(np.vstack([encoding, encoding.mean(axis=0)]))
 
     def __call__(self, points: Indices) -> Floats:
-        return np.hstack(
-            [each[column] for each, column in zip(self._encodings, points.T, strict=True)]
-        )
+        columns = zip(self._encodings, points.T, strict=True)
+        return np.hstack([encoding[indices] for encoding, indices in columns])
 
 
 def choose_kernel(x: Floats, y: Floats) -> Any:
-    """By marginal likelihood: a length scale for each feature, and the noise. Rows are shuffled."""
+    """Fit the length scales and the noise by marginal likelihood. The rows must be shuffled."""
     signal = ConstantKernel(1, (0.01, 20)) * Matern(np.ones(x.shape[1]), (0.1, 30), _SMOOTHNESS)
     process = GaussianProcessRegressor(signal + WhiteKernel(0.1, (1e-3, 2)))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -71,13 +68,15 @@ class DrawnFunction:
     phases: Floats
     heights: Floats
     salt: NDArray[np.uint64]
+    """A number for each of the `width` parameters, to hash a point into its noise."""
 
     @staticmethod
     def draw(
         kernel: Any, x: Floats, y: Floats, rng: np.random.Generator, width: int
     ) -> DrawnFunction:
-        """A draw from the prior as a sum of waves, moved onto the rows by Matheron's rule."""
-        height, scales = kernel.k1.k1.constant_value, kernel.k1.k2.length_scale
+        """Draw from the prior as a sum of waves, and move that onto the rows by Matheron's rule."""
+        height = kernel.k1.k1.constant_value
+        scales = kernel.k1.k2.length_scale
         # The spectrum of Matern's kernel is Student's distribution.
         spread = np.sqrt(2 * _SMOOTHNESS / rng.chisquare(2 * _SMOOTHNESS, _WAVES))
         frequencies = rng.normal(size=(x.shape[1], _WAVES)) / np.reshape(scales, (-1, 1)) * spread
@@ -105,8 +104,9 @@ class Quantiles:
     """Scores as normal quantiles, so that a few huge losses cannot drown the rest, and back."""
 
     def __init__(self, merits: Floats) -> None:
-        """A failed run is NaN, and comes below all others."""
-        count, self._scored = len(merits), np.sort(merits[~np.isnan(merits)])
+        count = len(merits)
+        self._scored = np.sort(merits[~np.isnan(merits)])
+        # A failed run is NaN, and comes below all others.
         ranks = pd.Series(merits).rank(na_option="top").to_numpy()
         self.of_rows: Floats = special.ndtri((ranks - 0.5) / count)
         failed = count - len(self._scored)

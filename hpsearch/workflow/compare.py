@@ -10,13 +10,13 @@ from typing import Any
 from hpsearch.errors import UserError
 from hpsearch.options import ComputeOptions, ReadOptions, ReplayOptions, ReportOptions
 from hpsearch.readers.members import Member, Sources, is_suite, members
-from hpsearch.replay.plan import checked_budget
+from hpsearch.replay.refusals import check_replayable
 from hpsearch.replay.replay import replay
 from hpsearch.replay.totals import run_frame
 from hpsearch.report.render.images import images
 from hpsearch.report.render.painters import Painter, painters
 from hpsearch.report.text.table_facts import reading
-from hpsearch.results import outfolder, saved
+from hpsearch.results import outfolder, owners
 from hpsearch.searchers.spec import Searchers, parse_searchers
 from hpsearch.table.description import describe
 from hpsearch.table.table import Table
@@ -100,16 +100,16 @@ class Comparer:
             say("\n".join([*reading(describe(table, self._rules.epoch)), *table.notes]))
         parameters = [parameter.name for parameter in table.space.parameters]
         check_names(self._shown, [spec.name for spec in self._specs], parameters)
-        checked_budget(table, self._specs, self._rules)
+        check_replayable(table, self._specs, self._rules)
         return table
 
     def _is_taken(self, folder: Path, member: Member, table: Table) -> bool:
         if self._output.overwrite or not folder.is_dir():
             return False
         runs = run_frame(table, epoch := self._rules.epoch)
-        return saved.holds_other_table(folder, member.origin, table.arguments, runs, epoch)
+        return owners.holds_other_table(folder, member.origin, table.arguments, runs, epoch)
 
     def _check_folder(self, folder: Path, member: Member, table: Table) -> None:
         outfolder.check_free(folder)
         if self._is_taken(folder, member, table):
-            raise saved.taken(folder)
+            raise owners.taken(folder)

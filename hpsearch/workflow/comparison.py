@@ -13,7 +13,7 @@ from hpsearch.report.document import Document
 from hpsearch.report.render import files
 from hpsearch.report.render.images import images
 from hpsearch.report.render.painters import Painter
-from hpsearch.results import outfolder, saved
+from hpsearch.results import outfolder, owners, saved
 from hpsearch.results.results import Results
 from hpsearch.workflow.folders import Output
 from hpsearch.workflow.reportable import Reportable
@@ -103,8 +103,8 @@ class Comparison(Reportable):
         identity = results.metadata.origin, results.metadata.table_arguments, results.runs
         with outfolder.replacing(folder) as draft:
             epoch = results.rules.epoch
-            if not output.overwrite and saved.holds_other_table(folder, *identity, epoch):
-                raise saved.taken(folder)
+            if not output.overwrite and owners.holds_other_table(folder, *identity, epoch):
+                raise owners.taken(folder)
             saved.save(results, draft)
             files.write_frames({name: getattr(self, name) for name in names}, draft)
             if output.report:

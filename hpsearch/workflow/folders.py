@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hpsearch.readers.members import Member, Sources, is_suite, name_of
-from hpsearch.results import outfolder, saved
+from hpsearch.results import outfolder, owners
 
 _LONGEST_NAME = 60
 
@@ -48,5 +48,5 @@ def _folder_name(name: str) -> str:
 
 def check_suite_folder(folder: Path, overwrite: bool) -> None:
     outfolder.check_free(folder)
-    if saved.holds_one_table(folder) and not overwrite:
-        raise saved.taken(folder)
+    if owners.holds_one_table(folder) and not overwrite:
+        raise owners.taken(folder)

@@ -30,16 +30,22 @@ def asking(*requests, log=None):
 
     class Asking:
         def __init__(self, space, seed):
-            self.left, self.out = iter(requests), []
+            self.left = iter(requests)
+            self.out = []
 
         def ask(self):
-            if (each := next(self.left, None)) is None or each is WAIT:
-                return each
-            self.out.append(Train([each[0]], each[1]) if isinstance(each, tuple) else [each])
+            request = next(self.left, None)
+            if request is None or request is WAIT:
+                return request
+            if isinstance(request, tuple):
+                x, epochs = request
+                self.out.append(Train([x], epochs))
+            else:
+                self.out.append([request])
             return self.out[-1]
 
         def tell(self, request, outcome):
-            assert any(request is each for each in self.out)
+            assert any(request is asked for asked in self.out)
             log.append(outcome)
 
     return Asking
@@ -53,9 +59,9 @@ def test_going_on_pays_for_further_epochs_only_and_is_no_repeat():
     assert free.trials["state"].tolist() == ["stopped"] * 3 + ["complete"] * 2
     charged = replay(TABLE, asking(*requests), budget=9, repeats="charged")
     assert charged.trials["cost_seconds"].tolist() == [10, 20, 10, 10, 40]
-    for each in (free, charged):
-        assert each.trials["repeat"].tolist() == [False, False, True, False, True]
-        summary = each.summary.iloc[0]
+    for result in (free, charged):
+        assert result.trials["repeat"].tolist() == [False, False, True, False, True]
+        summary = result.summary.iloc[0]
         assert (summary.seconds_repeats_free, summary.seconds_repeats_charged) == (40, 90)
         assert (summary.pruned, summary.saved_seconds) == (0, 0)
 
@@ -89,7 +95,7 @@ def test_a_request_that_cannot_be_met_is_an_error(capsys, request_, message):
 def test_a_run_that_fails_or_is_short_ends_early_and_a_failure_is_worse_than_any_epoch():
     log = []
     result = replay(TABLE, asking((2, 2), (3, 2), 3, log=log), budget=9, repeats="charged")
-    assert [each.score for each in log] == [0.1, 0.65, 0.65]
+    assert [outcome.score for outcome in log] == [0.1, 0.65, 0.65]
     assert result.trials[["state", "epochs", "cost_seconds"]].values.tolist() == [
         ["failed", 2, 8],
         ["complete", 1, 7],
@@ -118,8 +124,8 @@ def test_only_under_the_best_epoch_is_a_stopped_run_a_pick_with_its_own_epochs_s
 
 def test_a_first_epoch_of_the_best_configuration_is_not_yet_the_best():
     early, peak = (replay(TABLE, asking((0, k)), budget=9, epoch="best") for k in (1, 2))
-    for result, found, regret in ((early, 0, 0.3), (peak, 1, 0)):
-        assert result.summary[["found_best", "found_good"]].values.tolist() == [[found, found]]
+    for result, share, regret in ((early, 0, 0.3), (peak, 1, 0)):
+        assert result.summary[["found_best", "found_good"]].values.tolist() == [[share, share]]
         assert result.checkpoints["regret"][3] == pytest.approx(regret)
 
 
@@ -169,7 +175,9 @@ class Late:
 @pytest.mark.slow
 def test_the_default_budget_is_a_time_once_any_searcher_stops_early(searcher, timed, jobs):
     Path("late.py").write_text(LATE)
-    frame = grid_frame(CATEGORICAL, epochs=3).iloc[:, : None if timed else -1]
+    frame = grid_frame(CATEGORICAL, epochs=3)
+    if not timed:
+        frame = frame.drop(columns="train_seconds")
     options = {"searchers": ["random", searcher], "seeds": 3, "jobs": jobs}
     plain = replay(frame, "random")
     for _ in range(2):
@@ -259,9 +267,9 @@ def cases(draw):
 @pytest.mark.slow
 def test_no_epoch_is_paid_for_twice_and_no_result_is_heard_before_its_time(case):
     frame, requests, options = case
-    told_when_asked = []
+    log, told_when_asked = [], []
 
-    class Watched(asking(*requests, log=(log := []))):
+    class Watched(asking(*requests, log=log)):
         def ask(self):
             told_when_asked.append(len(log))
             return super().ask()
@@ -273,7 +281,7 @@ def test_no_epoch_is_paid_for_twice_and_no_result_is_heard_before_its_time(case)
     for x, same in trials.groupby("param_x"):
         rows = frame[frame["x"] == x]
         prices = rows["train_seconds"].cumsum().to_numpy()[same["epochs"] - 1]
-        again = prices[same["repeat"]].sum() * (options["repeats"] == "charged")
+        again = prices[same["repeat"]].sum() if options["repeats"] == "charged" else 0
         assert same["cost_seconds"].sum() == prices.max() + again
         assert (same["elapsed_seconds"] >= same["started_seconds"].min() + prices).all()
         if options["epoch"] == "best":
@@ -287,8 +295,10 @@ def test_choosing_all_epochs_equals_a_plain_trial(case, prunes):
     frame, requests, options = case
 
     def outcome(requests):
-        searcher = asking(*requests, log=(log := []))
-        searcher.prunes, searcher.should_prune = prunes, lambda self, _, epoch, score: score < 0.6
+        log = []
+        searcher = asking(*requests, log=log)
+        searcher.prunes = prunes
+        searcher.should_prune = lambda self, _, epoch, score: score < 0.6
         result = replay(frame, searcher, **options)
         return log, result.trials, without_measured_time(result.searches)
 

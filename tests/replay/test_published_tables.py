@@ -55,8 +55,8 @@ NMT = ["bpe_symbols", "num_layers", "num_embed", "feed_forward", "attention_head
 def test_known_speedups(name, options, horizon, optuna, random):
     table = outside_table(name) if name else "imdb-lstm-small"
     result = hpsearch.compare(table, "optuna-tpe,random", jobs=1, **options)
-    found = result.summary[["speedup", "speedup_low", "speedup_high"]].to_numpy()
-    assert found.ravel() == pytest.approx([*optuna, *random], rel=0.02)
+    speedups = result.summary[["speedup", "speedup_low", "speedup_high"]].to_numpy()
+    assert speedups.ravel() == pytest.approx([*optuna, *random], rel=0.02)
     assert result.summary["horizon"][0] == pytest.approx(horizon, rel=1e-4)
     assert ("no searcher is clearly faster" in result.document.verdict) == (optuna[1] < 1)
 

@@ -12,8 +12,9 @@ SEARCHERS = [
     "grid-shuffled",
     "hyperopt-tpe:n_startup_jobs=3",
     "optuna-tpe:n_startup_trials=3",
+    "optuna-random:pruner=halving",
+    "optuna-tpe:pruner=median:pruner.n_startup_trials=1",
 ]
-SEARCHERS += ["optuna-random:pruner=halving", "optuna-tpe:pruner=median:pruner.n_startup_trials=1"]
 
 
 @st.composite
@@ -48,9 +49,8 @@ def test_the_clock_never_goes_back_and_nothing_is_charged_twice(case):
             trials["elapsed_seconds"] >= trials["started_seconds"] + trials["cost_seconds"]
         ).all()
         started, ended = trials["started_seconds"].to_numpy(), trials["elapsed_seconds"].to_numpy()
-        assert ((started <= started[:, None]) & (started[:, None] < ended)).sum(1).max() <= options[
-            "workers"
-        ]
+        in_flight = ((started <= started[:, None]) & (started[:, None] < ended)).sum(1)
+        assert in_flight.max() <= options["workers"]
         if options["workers"] == 1:
             assert ended.tolist() == trials["cost_seconds"].cumsum().tolist()
         if options["budget"] == "10min":

@@ -133,8 +133,8 @@ def test_a_pruned_trial_pays_for_its_epochs_and_a_return_only_for_further_ones()
     charged = replay(EPOCHS, searcher, budget=4, repeats="charged")
     assert charged.trials["cost_seconds"].tolist() == [10, 30, 6, 40]
     assert (result.searches.saved_seconds[0], charged.searches.saved_seconds[0]) == (0, 40)
-    for each in (result, charged):
-        summary = each.summary.iloc[0]
+    for comparison in (result, charged):
+        summary = comparison.summary.iloc[0]
         assert (summary.seconds_repeats_free, summary.seconds_repeats_charged) == (46, 86)
 
 
@@ -149,7 +149,7 @@ def test_a_pruned_trial_is_a_pick_only_under_the_best_epoch():
 def test_a_result_reaches_the_searcher_when_its_run_ends():
     log = []
     result = replay(TABLE, scripted(3, 0, 1, 2, log=log), workers=2)
-    assert [entry[:2] for entry in log] == [
+    assert [event[:2] for event in log] == [
         *[("ask", 3), ("ask", 0), ("complete", 0), ("ask", 1)],
         *[("complete", 1), ("ask", 2), ("complete", 2), ("complete", 3)],
     ]

@@ -1,5 +1,6 @@
 """A replay computes only what its folder lacks, and never mixes in what no longer holds."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from samples import CATEGORICAL, HPSEARCH, grid_frame, wait_until, without_measu
 
 import hpsearch
 from hpsearch.searchers import spec
+from hpsearch.usercode.digests import source_digest
 
 SOURCE = """
 import time
@@ -100,7 +102,53 @@ def test_nothing_old_is_mixed_in_after_a_change(cli, monkeypatch, change):
     elif change == "damage":
         for path in Path("out/replayed").rglob("*.parquet"):
             path.write_text("")
-    cli(*REPLAY, "--seeds=2", *[change] * change.startswith("--"))
+    flags = [change] if change.startswith("--") else []
+    cli(*REPLAY, "--seeds=2", *flags)
+    assert computed() == [0, 1]
+
+
+DECIDING_FILES = [
+    "space.py",
+    "searchers/baselines.py",
+    "searchers/keywords.py",
+    "results/costs.py",
+    "results/picks.py",
+    "surrogate/models.py",
+    "replay/search.py",
+    "replay/modelled.py",
+]
+
+
+def test_searches_run_again_once_code_that_decides_them_is_edited(cli, monkeypatch, request):
+    request.addfinalizer(source_digest.cache_clear)
+
+    def searches_are_kept():
+        source_digest.cache_clear()  # As in a new process.
+        return "2 of 2 searches are kept" in cli(*REPLAY, "--searchers=random", "--seeds=2").err
+
+    assert not searches_are_kept()
+    # The loaded modules now name the files of a copy, which can be edited.
+    package = Path(hpsearch.__file__).parent
+    copy = shutil.copytree(package, Path("copy").resolve(), ignore=shutil.ignore_patterns("*.pyc"))
+    for name, module in list(sys.modules.items()):
+        if name.startswith("hpsearch."):
+            file = copy / Path(module.__file__).relative_to(package)
+            monkeypatch.setattr(module, "__file__", str(file))
+
+    for file in [*copy.glob("report/**/*.py"), *copy.glob("analysis/*.py")]:
+        file.write_text("EDITED = True")
+    assert searches_are_kept()
+    for name in DECIDING_FILES:
+        with (copy / name).open("r+") as source:
+            source.write("EDITED = True")
+        assert not searches_are_kept(), name
+
+
+def test_searches_run_again_if_a_failed_run_would_be_told_another_score(cli, monkeypatch):
+    cli(*REPLAY, "--seeds=2")
+    computed()
+    monkeypatch.setattr(hpsearch.Table, "worst_score", lambda table, epoch="last": 0.0)
+    cli(*REPLAY, "--seeds=2")
     assert computed() == [0, 1]
 
 

@@ -82,7 +82,7 @@ def test_a_kill_at_any_step_of_a_write_leaves_the_old_results_or_the_new(monkeyp
 
         return step
 
-    found = set()
+    survivors = set()
     for fatal in itertools.count():
         old.write("out", report=False)
         assert not [*Path("out").glob(".draft*"), *Path("out").glob(".pending")]
@@ -99,5 +99,5 @@ def test_a_kill_at_any_step_of_a_write_leaves_the_old_results_or_the_new(monkeyp
         expected = old if read.metadata == old.metadata else new
         pd.testing.assert_frame_equal(read.trials, expected.trials)
         pd.testing.assert_frame_equal(read.summary, expected.summary)
-        found.add(expected)
-    assert found == {old, new}
+        survivors.add(expected)
+    assert survivors == {old, new}

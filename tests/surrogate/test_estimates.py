@@ -19,7 +19,8 @@ def loss(lr, width, dropout):
 
 def draws(count, seed=0):
     rng = np.random.default_rng(seed)
-    lr, width = 10 ** rng.uniform(-5, -1, count), np.exp(rng.uniform(2.8, 6.2, count)).round()
+    lr = 10 ** rng.uniform(-5, -1, count)
+    width = np.exp(rng.uniform(2.8, 6.2, count)).round()
     frame = pd.DataFrame({"lr": lr, "width": width, "dropout": rng.uniform(0, 0.6, count)})
     frame["val_loss"] = loss(**frame) + rng.normal(0, 0.003, count)
     return frame.assign(
@@ -111,10 +112,8 @@ def test_a_conditional_space():
 
 def guided_log(sampler):
     def objective(trial):
-        lr, width = (
-            trial.suggest_float("lr", 1e-5, 0.1, log=True),
-            trial.suggest_int("width", 16, 512),
-        )
+        lr = trial.suggest_float("lr", 1e-5, 0.1, log=True)
+        width = trial.suggest_int("width", 16, 512)
         return loss(lr, width, trial.suggest_float("dropout", 0, 0.6))
 
     study = optuna.create_study(sampler=sampler)

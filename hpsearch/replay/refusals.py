@@ -1,0 +1,84 @@
+"""Refusing a table or a searcher that cannot be replayed, before any work starts."""
+
+from typing import NamedTuple
+
+from hpsearch.errors import UserError
+from hpsearch.options import ReplayOptions
+from hpsearch.replay.batch import isolated
+from hpsearch.replay.budgets import TIME_HINT, parse_budget, seed_count
+from hpsearch.replay.modelled import ModelObjective
+from hpsearch.replay.objective import Objective
+from hpsearch.results.costs import Budget
+from hpsearch.results.metadata import SearcherRecord
+from hpsearch.searchers.protocol import Abilities, Effort, Searcher
+from hpsearch.searchers.spec import Spec
+from hpsearch.surrogate.draws import check_random_draws, is_estimated
+from hpsearch.table.table import Table
+
+_MOST_TRIALS_IN_ALL = 100_000_000
+
+
+class Replayable(NamedTuple):
+    budget: Budget
+    estimated: bool
+
+
+def check_replayable(table: Table, specs: list[Spec], rules: ReplayOptions) -> Replayable:
+    """Refuse a table that cannot be replayed under these rules, or else say how it will be."""
+    if table.missing_runs and not rules.partial:
+        raise UserError(
+            f"{table.name} is unfinished: it lacks {table.missing_runs} of its runs. "
+            "Finish it with `hpsearch train`, or replay what it has with --partial."
+        )
+    if not table.has_times and rules.workers > 1:
+        raise UserError(f"--workers needs training times, and {table.name} has none. {TIME_HINT}")
+    estimated = is_estimated(table, rules)
+    if estimated:
+        check_random_draws(table)
+    budget = parse_budget(rules.budget, table)
+    trials = budget.trials * sum(seed_count(spec, rules) for spec in specs)
+    if not budget.seconds and trials > _MOST_TRIALS_IN_ALL:
+        raise UserError(
+            f"That is {trials:,} trials, and the limit is {_MOST_TRIALS_IN_ALL:,} for a table. "
+            "Lower --seeds or --budget."
+        )
+    return Replayable(budget, estimated)
+
+
+def try_out(spec: Spec, table: Table, objective: Objective, effort: Effort) -> SearcherRecord:
+    """Build a searcher once, to refuse it before any work starts, and to describe it."""
+    on_models = isinstance(objective, ModelObjective)
+    if on_models and spec.entry.fixed_order:
+        raise UserError(f"{spec.name} needs a grid, and {table.name} is a sample of its space.")
+    try:
+        with isolated():
+            searcher = spec.build(objective.space, 0, effort)
+    except UserError as error:
+        raise UserError(f"{spec.name} cannot run on {table.name}: {error}") from error
+    except Exception as error:
+        # A user's own searcher is reported with its traceback, seed by seed.
+        if spec.kind:
+            raise UserError(f"{spec.name} was refused by its library: {error}") from error
+        abilities = Abilities()
+    else:
+        if not isinstance(searcher, Searcher):
+            raise UserError(f"{spec.name} must be a class with the methods ask and tell.")
+        abilities = Abilities.of(searcher)
+    if abilities.needs_seconds and not table.has_times:
+        raise UserError(f"{spec.name} needs training times, and {table.name} has none. {TIME_HINT}")
+    if on_models and (abilities.prunes or abilities.chooses_epochs):
+        raise UserError(
+            f"{spec.name} uses epochs, and the model of the sampled table {table.name} has none. "
+            "Leave it out, or use a full grid."
+        )
+    if abilities.prunes and not table.has_epochs:
+        raise UserError(
+            f"{spec.name} prunes by each epoch's score, and {table.name} has no epochs. "
+            "Leave out the pruner, or use a table with one row for each epoch."
+        )
+    if abilities.chooses_epochs and not table.has_epochs:
+        raise UserError(
+            f"{spec.name} chooses how many epochs to train, and {table.name} has no epochs. "
+            "Leave it out, or use a table with one row for each epoch."
+        )
+    return SearcherRecord(name=spec.name, kind=spec.kind, typed=spec.typed, **vars(abilities))
