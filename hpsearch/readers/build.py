@@ -10,34 +10,28 @@ from hpsearch.errors import UserError
 from hpsearch.readers import names
 from hpsearch.readers.cells import as_text, classify, to_numbers, to_values
 from hpsearch.readers.infer_space import build_space
-from hpsearch.readers.roles.assign import Roles
-from hpsearch.readers.times import likely_time, own_seconds, to_seconds
+from hpsearch.readers.roles.findings import Roles
+from hpsearch.readers.times import likely_time, to_seconds, undo_running_total
 from hpsearch.space import Indices
 from hpsearch.table.table import Table
 
 
 def build_table(name: str, frame: pd.DataFrame, roles: Roles, parse: bool) -> Table:
+    """Return the table of these rows. `parse` says that they are a file's, and not a cache's."""
     columns = {
         column: to_values(frame[column], parse, column in roles.typed) for column in roles.params
     }
     space, configurations = build_space(columns, roles.maximize)
-    sources = {
-        "epoch": roles.epoch,
-        "score": roles.score,
-        "test_score": roles.test,
-        "train_seconds": roles.time,
-        "test_seconds": roles.test_time,
-    }
-    rows = pd.DataFrame(
-        {"configuration": configurations, "seed": _seeds(frame, roles, configurations)}, frame.index
-    ).assign(
-        **{
-            role: (to_seconds if role.endswith("seconds") else to_numbers)(frame[source])
-            if source
-            else np.nan
-            for role, source in sources.items()
-        }
-    )
+    seeds = _seeds(frame, roles, configurations)
+    rows = pd.DataFrame({"configuration": configurations, "seed": seeds}, frame.index)
+    for column, source, convert in (
+        ("epoch", roles.epoch, to_numbers),
+        ("score", roles.score, to_numbers),
+        ("test_score", roles.test, to_numbers),
+        ("train_seconds", roles.time, to_seconds),
+        ("test_seconds", roles.test_time, to_seconds),
+    ):
+        rows[column] = convert(frame[source]) if source else np.nan
     if rows["score"].isna().all():
         raise UserError(f"No run of {name} has a {roles.score}. Choose another --score.")
 
@@ -47,9 +41,9 @@ def build_table(name: str, frame: pd.DataFrame, roles: Roles, parse: bool) -> Ta
     notes = _check_times(rows, roles) if roles.time else [_without_times(frame, rows, roles)]
     # Our own trainer records each epoch's seconds.
     if roles.time and (parse or roles.time != "train_seconds"):
-        own = own_seconds(rows, roles.time, roles.cumulative)
-        if own is not None:
-            rows["train_seconds"] = own
+        increases = undo_running_total(rows, roles.time, roles.cumulative)
+        if increases is not None:
+            rows["train_seconds"] = increases
             notes.append(f"{roles.time} is a running total, so each row is charged its increase.")
     if roles.scored_on_test:
         notes.append(f"Picks are chosen by {roles.score}, so it is no longer a fair test of them.")
@@ -64,18 +58,16 @@ def build_table(name: str, frame: pd.DataFrame, roles: Roles, parse: bool) -> Ta
             rows[column] = rows[column].astype(np.int64)
 
     metrics = pd.DataFrame({name: to_numbers(frame[name], strict=False) for name in roles.metrics})
-    metrics = metrics.loc[rows.index]
+    metrics = metrics.loc[rows.index].reset_index(drop=True)
     space = replace(space, epochs=int(rows.groupby("run").size().max()) if roles.epoch else 1)
-    table = Table(
-        name, space, roles, rows.reset_index(drop=True), metrics.reset_index(drop=True), notes
-    )
+    table = Table(name, space, roles.legend, rows.reset_index(drop=True), metrics, notes)
     if table.runs()["score"].isna().all():
         raise UserError(f"No run of {name} has a {roles.score} at its last epoch.")
     return table
 
 
 def _seeds(frame: pd.DataFrame, roles: Roles, configurations: Indices) -> pd.Series[float] | float:
-    """Seeds that are not single numbers are numbered in sorted order, in each configuration."""
+    """Return each row's seed. Repeats other than one number are ranked in each configuration."""
     if not roles.repeats:
         return np.nan
     first = roles.repeats[0]

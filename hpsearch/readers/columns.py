@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,22 +12,7 @@ from numpy.typing import NDArray
 
 from hpsearch.readers.cells import factorize, is_blank, is_numeric, to_numbers, to_values
 from hpsearch.space import Indices, Value, evenly_spaced
-
-Role = Literal[
-    "parameter",
-    "score",
-    "test score",
-    "time",
-    "test time",
-    "epoch",
-    "repeat",
-    "metric",
-    "outcome",
-    "label",
-    "unused",
-    "unclear",
-]
-"""A metric is an outcome that could be a score. No table is read while a column is unclear."""
+from hpsearch.table.legend import Role
 
 _VALUES_SAMPLED = 1000
 _ROWS_SAMPLED = 2000
@@ -40,6 +25,9 @@ _CURVE = re.compile(r"\[\s*\{.*|\[(\s*(np\.float\d+\()?-?\d+\.\d{3,}[^,\s]*[,\s]
 class Finding(NamedTuple):
     role: Role
     why: str
+
+
+type Findings = dict[str, Finding]
 
 
 class Column:
@@ -141,6 +129,13 @@ class Column:
         """A random number for each value. Their sum over columns identifies a combination."""
         random = np.random.default_rng(self.position)
         return random.integers(2**64, size=self.count, dtype=np.uint64)[self.codes]
+
+
+def columns_of(frame: pd.DataFrame, typed: Container[str] = ()) -> dict[str, Column]:
+    return {
+        name: Column(frame[name], position, name in typed)
+        for position, name in enumerate(frame.columns)
+    }
 
 
 def combined(columns: Iterable[Column]) -> NDArray[np.uint64]:

@@ -53,7 +53,7 @@ def refuse_typing_errors(table: Table) -> None:
         if fault := _stray_text(parameter, indices) or _near_twins(parameter):
             raise UserError(
                 f"{parameter.name} {fault}. Correct that; if it is meant, confirm the parameters "
-                f"with --params {shlex.quote(','.join(table.roles.params))}"
+                f"with --params {shlex.quote(','.join(table.params))}"
             )
 
 
@@ -79,12 +79,12 @@ def refuse_unmarked_crash(table: Table) -> None:
     """A script that starts its loss at 0 leaves that for a run that crashes."""
     runs = table.runs().dropna(subset="score")
     zero, others = runs[runs["score"] == 0], runs[runs["score"] != 0]
-    is_loss = _LOSSES & {*names.words(table.roles.score)} and not table.space.maximize
+    is_loss = _LOSSES & {*names.words(table.legend.score)} and not table.space.maximize
     if not is_loss or zero.empty or len(others) < 2 or (least := others["score"].min()) < 0:
         return
     far_below = least > 2 * (others["score"].median() - least) and len(others) > 2
     if far_below or zero["train_seconds"].max() < others["train_seconds"].min() / 2:
         raise UserError(
-            f"{table.roles.score} is exactly 0 in {len(zero):,} of the runs, unlike the others. "
+            f"{table.legend.score} is exactly 0 in {len(zero):,} of the runs, unlike the others. "
             "If they crashed, leave that cell empty; if the 0 is real, confirm it with --minimize."
         )

@@ -1,7 +1,10 @@
 """What the words in a column's name say of it."""
 
 import re
+from collections.abc import Collection
 from functools import cache
+
+from hpsearch.errors import unknown
 
 
 def _set(text: str) -> frozenset[str]:
@@ -98,6 +101,19 @@ def canonical(name: str) -> str:
 def without_prefix(name: str) -> str:
     """lr for param_lr, params_lr, params.lr and config/lr, as the tools write it."""
     return re.sub(r"(?i)^(params?|config|metrics|user[_ ]attrs)[_./ ](?=.)", "", name)
+
+
+def bare(name: str) -> str:
+    return canonical(without_prefix(name))
+
+
+def find_column(columns: Collection[str], name: str) -> str:
+    """Return the column that a user means by `name`: in any case, with or without a prefix."""
+    for spell in (str, canonical, bare):
+        alike = [column for column in columns if spell(column) == spell(name)]
+        if len(alike) == 1:
+            return alike[0]
+    raise unknown("column", name, columns)
 
 
 def is_maximized(name: str) -> bool | None:
@@ -233,6 +249,10 @@ def is_repeat(name: str) -> bool:
 
 def is_counter(name: str) -> bool:
     return bool(_COUNTER.fullmatch(canonical(name)))
+
+
+def may_name_runs(name: str) -> bool:
+    return is_record(name) or is_label(name) or is_counter(name)
 
 
 def is_data_set(name: str) -> bool:

@@ -15,13 +15,13 @@ from hpsearch.errors import UserError, unknown
 from hpsearch.options import ReadOptions
 from hpsearch.readers import names
 from hpsearch.readers.build import build_table
-from hpsearch.readers.columns import Finding
 from hpsearch.readers.formats import Loaded, from_frame, load_file
 from hpsearch.readers.importers import recognise
 from hpsearch.readers.importers.export import Export
 from hpsearch.readers.misreads import refuse_typing_errors, refuse_unmarked_crash
 from hpsearch.readers.read_cache import read_cache
-from hpsearch.readers.roles.assign import Roles, assign_roles, find_column
+from hpsearch.readers.roles.assign import assign_roles
+from hpsearch.readers.roles.findings import Roles
 from hpsearch.readers.rows import keep_rows, split_rows
 from hpsearch.readers.states import finished_runs
 from hpsearch.readers.textfiles import plain_name
@@ -29,7 +29,6 @@ from hpsearch.table import cache
 from hpsearch.table.table import Table
 
 type Source = str | os.PathLike[str] | pd.DataFrame | dict[str, Any]
-
 
 _FOLDERS = re.compile(r"^(~|[A-Za-z]:)?(?=[/\\]).*[/\\](?=.)")
 _PACKAGE = Path(__file__).parent.parent
@@ -44,7 +43,7 @@ def bundled_tables() -> dict[str, Path]:
 def read_table(source: Source, options: ReadOptions) -> Table:
     path = _locate(source)
     if path and path.is_dir():
-        return _with_source(_read_cache(path, options, bool(options.params)), path, options)
+        return _with_source(read_cache(path, options, bool(options.params)), path, options)
     loaded = _load(source, options)
     export = _import(loaded.frame, loaded, options)
     name = plain_name(path).stem if path else "table"
@@ -52,12 +51,12 @@ def read_table(source: Source, options: ReadOptions) -> Table:
 
 
 def read_tables(source: Source, options: ReadOptions, per: str) -> dict[str, Table]:
-    """One table for each value of the column `per`, which is not among their parameters."""
+    """Return a table for each value of the column `per`, which is not among their parameters."""
     path = _locate(source)
     if path and path.is_dir():
         return _read_cache_per(path, options, per)
     loaded = _load(source, options)
-    column = find_column(loaded.frame, per)
+    column = names.find_column(loaded.frame.columns, per)
     exports = {}
     for value, rows in split_rows(loaded.frame, column).items():
         with _in_part(column, value):
@@ -68,19 +67,19 @@ def read_tables(source: Source, options: ReadOptions, per: str) -> dict[str, Tab
     pooled = replace(
         first,
         frame=pd.concat(export.frame for export in exports.values()),
-        own={name: found for export in exports.values() for name, found in export.own.items()},
+        settled={name: role for part in exports.values() for name, role in part.settled.items()},
         typed=[name for export in exports.values() for name in export.typed],
     )
-    roles = assign_roles(pooled, options, find_column(pooled.frame, per))
+    roles = assign_roles(pooled, options, names.find_column(pooled.frame.columns, per))
 
     tables = {}
     for value, export in exports.items():
         # Each of Optuna's studies has its own direction.
         directions = export.maximize if options.maximize is None else {}
-        own = replace(roles, maximize=directions.get(roles.score, roles.maximize))
+        part_roles = replace(roles, maximize=directions.get(roles.score, roles.maximize))
         with _in_part(column, value):
-            table = _build(value, export, own, options)
-        tables[value] = _with_source(table, path, _one_of(options, roles, column, value))
+            table = _build(value, export, part_roles, options)
+        tables[value] = _with_source(table, path, _one_of(options, table, column, value))
     return tables
 
 
@@ -92,15 +91,17 @@ def _in_part(column: str, value: str) -> Iterator[None]:
         raise UserError(f"Where {column} is {value}: {error}") from error
 
 
-def _one_of(options: ReadOptions, roles: Roles, column: str, value: str) -> ReadOptions:
-    """The options that read one part alone, with the roles that it has among the others."""
-    if not (params := [name for name in roles.params if name != column]):
+def _one_of(options: ReadOptions, like: Table, column: str, value: str) -> ReadOptions:
+    """Return the options that read one part alone, with the parameters and score of `like`."""
+    params = [name for name in like.params if name != column]
+    if not params:
         raise UserError(f"{column} is the only parameter, so its values leave nothing to search.")
     where = (options.where or {}) | {column: value}
-    return replace(options, params=params, score=roles.score, where=where)
+    return replace(options, params=params, score=like.legend.score, where=where)
 
 
 def _locate(source: Source) -> Path | None:
+    """Return the file or the cache's folder that `source` names, or None for a Python object."""
     if isinstance(source, pd.DataFrame | dict):
         return None
     path = Path(source).expanduser()
@@ -116,27 +117,20 @@ def _locate(source: Source) -> Path | None:
     return path
 
 
-def _read_cache(folder: Path, options: ReadOptions, by_flag: bool) -> Table:
-    table = read_cache(folder, options)
-    if by_flag:
-        return table
-    declared = dict.fromkeys(table.roles.params, Finding("parameter", "the study declares it"))
-    return replace(table, roles=replace(table.roles, findings=table.roles.findings | declared))
-
-
 def _read_cache_per(folder: Path, options: ReadOptions, per: str) -> dict[str, Table]:
-    whole = read_cache(folder, options)
-    parameters = {parameter.name: parameter for parameter in whole.space.parameters}
-    column = find_column(pd.DataFrame(columns=[*parameters, "seed"]), per)
+    params_by_flag = bool(options.params)
+    whole = read_cache(folder, options, params_by_flag)
+    column = names.find_column([*whole.params, "seed"], per)
     values: list[Any] = np.unique(whole.epochs["seed"]).tolist()
-    if parameter := parameters.get(column):
-        values = [None] * bool(parameter.condition) + list(parameter.values)
+    for parameter in whole.space.parameters:
+        if parameter.name == column:
+            values = [None, *parameter.values] if parameter.condition else list(parameter.values)
     tables = {}
     for value in map(str, values):
-        own = _one_of(options, whole.roles, column, value)
+        part_options = _one_of(options, whole, column, value)
         with _in_part(column, value):
-            table = replace(_read_cache(folder, own, bool(options.params)), name=value)
-        tables[value] = _with_source(table, folder, own)
+            table = replace(read_cache(folder, part_options, params_by_flag), name=value)
+        tables[value] = _with_source(table, folder, part_options)
     return tables
 
 
@@ -146,9 +140,10 @@ def _load(source: Source, options: ReadOptions) -> Loaded:
     else:
         loaded = load_file(Path(source).expanduser(), options)
     frame = keep_rows(loaded.frame, loaded.where, parse=True)
-    others = len(loaded.frame) - len(frame)
-    notes = [f"--where leaves out {others:,} of {len(loaded.frame):,} rows."] * bool(others)
-    return Loaded(frame, loaded.notes + notes, loaded.where)
+    notes = list(loaded.notes)
+    if others := len(loaded.frame) - len(frame):
+        notes.append(f"--where leaves out {others:,} of {len(loaded.frame):,} rows.")
+    return Loaded(frame, notes, loaded.where)
 
 
 def _import(frame: pd.DataFrame, loaded: Loaded, options: ReadOptions) -> Export:
@@ -176,12 +171,13 @@ def _build(name: str, export: Export, roles: Roles, options: ReadOptions) -> Tab
 
 
 def _with_source(table: Table, path: Path | None, options: ReadOptions) -> Table:
-    # The note goes into reports, which must not show the user's folders.
-    kept = " and ".join(
-        f"{name} is {_FOLDERS.sub('', str(value))}" for name, value in (options.where or {}).items()
-    )
-    return replace(
-        table,
-        arguments=[path.resolve().name, *options.arguments()] if path else [],
-        notes=table.notes + [f"Only rows where {kept} are used."] * bool(kept),
-    )
+    """Add how to name the table on the command line, and a note on what --where has kept."""
+    notes = list(table.notes)
+    if options.where:
+        # The note goes into reports, which must not show the user's folders.
+        kept = " and ".join(
+            f"{name} is {_FOLDERS.sub('', str(value))}" for name, value in options.where.items()
+        )
+        notes.append(f"Only rows where {kept} are used.")
+    arguments = [path.resolve().name, *options.arguments()] if path else []
+    return replace(table, arguments=arguments, notes=notes)

@@ -10,16 +10,17 @@ from hpsearch.errors import UserError
 from hpsearch.options import ReadOptions
 from hpsearch.readers.build import build_table
 from hpsearch.readers.cache_scores import score_last_epochs, to_outcomes
-from hpsearch.readers.importers.export import Export
-from hpsearch.readers.roles.assign import assign_roles
-from hpsearch.readers.rows import keep_rows
+from hpsearch.readers.roles.declared import declared_roles
+from hpsearch.readers.rows import Where, keep_rows
 from hpsearch.table import cache
 from hpsearch.table.table import Table
 
 
-def read_cache(folder: Path, options: ReadOptions) -> Table:
+def read_cache(folder: Path, options: ReadOptions, params_by_flag: bool) -> Table:
+    """Read the study's finished runs. `params_by_flag` says that the user gave --params."""
     manifest = cache.read_manifest(folder)
-    study, typed = manifest.study, manifest.keeps_types
+    study = manifest.study
+    typed = manifest.keeps_types
     planned = {
         cache.run_key(params, seed, typed)
         for params in cache.configurations(study.grid, typed)
@@ -31,26 +32,12 @@ def read_cache(folder: Path, options: ReadOptions) -> Table:
         raise UserError(f"{folder} has no finished run yet. Run `hpsearch train` to fill it.")
 
     params = list(dict.fromkeys(name for block in study.grid for name in block))
-    trained = [run["params"] if typed else cache.whole_as_int(run["params"]) for run in runs]
-    values = pd.DataFrame(
-        {name: [each.get(name) for each in trained] for name in params}, dtype=object
-    )
-    # Choosing the runs first spares a suite's other tables their epochs.
-    where = options.where or {}
-    values = keep_rows(values, {name: where[name] for name in params if name in where}, parse=False)
-    kept = [runs[row] for row in values.index]
-    outcomes, lost = to_outcomes([epoch for run in kept for epoch in run["epochs"]])
-    epoch_counts = [len(run["epochs"]) for run in kept]
-    outcomes["seed"] = np.repeat([run["seed"] for run in kept], epoch_counts)
-    outcomes["epoch"] = [epoch for count in epoch_counts for epoch in range(1, count + 1)]
-    values = values.loc[values.index.repeat(epoch_counts)].reset_index(drop=True)
-    frame = pd.concat([values, outcomes.drop(columns=params, errors="ignore")], axis=1)
-    frame = keep_rows(frame, where, parse=False)
-    roles = assign_roles(Export(None, frame), replace(options, params=options.params or params))
+    frame, lost = _epoch_rows(runs, params, typed, options.where or {})
+    roles = declared_roles(frame, params, options, params_by_flag)
     frame, carried = score_last_epochs(frame, lost, roles.score)
     table = build_table(folder.resolve().name, frame, roles, parse=False)
 
-    notes = []
+    notes = list(table.notes)
     if carried:
         notes.append(
             f"{carried} runs did not validate in their last epoch, and have their latest "
@@ -62,24 +49,50 @@ def read_cache(folder: Path, options: ReadOptions) -> Table:
         notes.append(
             f"{outside} recorded runs lie outside the study's present grid, and are left out."
         )
-    if len(devices := sorted({run["device"] for run in runs})) > 1:
+    notes += _unlike_conditions(runs, manifest)
+    return replace(table, notes=notes, manifest=manifest, missing_runs=missing)
+
+
+def _epoch_rows(
+    runs: list[cache.Json], params: list[str], typed: bool, where: Where
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return a row for each epoch that `where` keeps, and the lost cells of `to_outcomes`."""
+    trained = [run["params"] if typed else cache.whole_as_int(run["params"]) for run in runs]
+    values = pd.DataFrame(
+        {name: [configuration.get(name) for configuration in trained] for name in params},
+        dtype=object,
+    )
+    # Choosing the runs first spares a suite's other tables their epochs.
+    values = keep_rows(values, {name: where[name] for name in params if name in where}, parse=False)
+    kept = [runs[row] for row in values.index]
+    outcomes, lost = to_outcomes([epoch for run in kept for epoch in run["epochs"]])
+    epoch_counts = [len(run["epochs"]) for run in kept]
+    outcomes["seed"] = np.repeat([run["seed"] for run in kept], epoch_counts)
+    outcomes["epoch"] = [epoch for count in epoch_counts for epoch in range(1, count + 1)]
+    values = values.loc[values.index.repeat(epoch_counts)].reset_index(drop=True)
+    frame = pd.concat([values, outcomes.drop(columns=params, errors="ignore")], axis=1)
+    return keep_rows(frame, where, parse=False), lost
+
+
+def _unlike_conditions(runs: list[cache.Json], manifest: cache.Manifest) -> list[str]:
+    """Return a note for each thing that differed between the runs: device, versions or code."""
+    notes = []
+    devices = sorted({run["device"] for run in runs})
+    if len(devices) > 1:
         notes.append(
             f"The runs were trained on different devices ({'; '.join(devices)}), "
             "so their times are not comparable."
         )
-    if mixed := _mixed_versions(manifest):
+    used: dict[str, set[str]] = {}
+    for environment in manifest.environments:
+        for library, version in environment.versions.items():
+            used.setdefault(library, set()).add(version)
+    mixed = [f"{name} {' and '.join(sorted(used[name]))}" for name in used if len(used[name]) > 1]
+    if mixed:
         notes.append(
             f"The runs were trained with different versions ({'; '.join(mixed)}), "
             "which can differ in speed and in rounding."
         )
     if manifest.earlier_code:
         notes.append("The task's code was changed, or what it reads, between some of the runs.")
-    return replace(table, notes=table.notes + notes, manifest=manifest, missing_runs=missing)
-
-
-def _mixed_versions(manifest: cache.Manifest) -> list[str]:
-    used: dict[str, set[str]] = {}
-    for environment in manifest.environments:
-        for library, version in environment.versions.items():
-            used.setdefault(library, set()).add(version)
-    return [f"{name} {' and '.join(sorted(each))}" for name, each in used.items() if len(each) > 1]
+    return notes

@@ -9,7 +9,7 @@ import pandas as pd
 from hpsearch.errors import unknown
 from hpsearch.readers.cells import parse_cell, shortened, to_value, to_values
 from hpsearch.readers.infer_space import sort_key
-from hpsearch.readers.roles.assign import find_column
+from hpsearch.readers.names import find_column
 from hpsearch.space import Value
 
 type Where = Mapping[str, Any]
@@ -17,7 +17,7 @@ type Where = Mapping[str, Any]
 
 def keep_rows(frame: pd.DataFrame, where: Where, parse: bool) -> pd.DataFrame:
     for name, wanted in where.items():
-        values, positions = to_values(frame[find_column(frame, name)], parse)
+        values, positions = to_values(frame[find_column(frame.columns, name)], parse)
         keep = np.array(_matches(values, wanted))[positions]
         if not keep.any():
             raise unknown(f"row where {name} is", str(wanted), map(shortened, values[:20]))

@@ -53,7 +53,7 @@ def finished_runs(export: Export) -> Export:
     if not own:
         return export
 
-    export = replace(export, own=export.own | own)
+    export = replace(export, settled=export.settled | own)
     failed, left_out = kinds == "failed", kinds != ""
     if "train_seconds" in map(names.canonical, frame.columns):
         export, left_out = replace(export, failed=frame.index[failed]), left_out & ~failed

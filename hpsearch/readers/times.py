@@ -72,7 +72,9 @@ def likely_time(frame: pd.DataFrame, scored: pd.Series[bool], has_epochs: bool) 
     return None
 
 
-def own_seconds(rows: pd.DataFrame, name: str, cumulative: bool | None) -> pd.Series[float] | None:
+def undo_running_total(
+    rows: pd.DataFrame, name: str, cumulative: bool | None
+) -> pd.Series[float] | None:
     """Each row's own seconds, if `train_seconds` is a running total, of a run or of the file."""
     if cumulative is False:
         return None

@@ -12,9 +12,9 @@ from pydantic import (
 )
 
 from hpsearch.options import Epoch
-from hpsearch.readers.columns import Role
 from hpsearch.space import Parameter, Space, Value, evenly_spaced
 from hpsearch.table.cache import Manifest
+from hpsearch.table.legend import Role
 from hpsearch.table.table import Table
 
 _MOST_LISTED_FRACTIONS = 5
@@ -62,7 +62,7 @@ class Description(BaseModel, frozen=True):
 
     @property
     def sign(self) -> int:
-        """Multiplies a score so that higher is better."""
+        """The factor that turns a score so that higher is better."""
         return 1 if self.direction == "maximize" else -1
 
     @property
@@ -78,12 +78,12 @@ class Description(BaseModel, frozen=True):
 
     @model_serializer(mode="wrap")
     def _only_what_is_known(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Results that were stored without a field must not gain its default as a fact."""
-        return {name: each for name, each in dump(self).items() if name in self.model_fields_set}
+        """Leave out unset fields, so that older results do not gain a default as a fact."""
+        return {name: value for name, value in dump(self).items() if name in self.model_fields_set}
 
 
 def _look_drawn(values: Sequence[Value]) -> bool:
-    """From a continuous range. A grid has few values, or round ones, or even steps."""
+    """Tell whether the values look like draws. A grid's are few, round or evenly spaced."""
     numbers = [value for value in values if isinstance(value, int | float)]
     whole = all(number % 1 == 0 for number in numbers)
     if len(numbers) <= (_MOST_LISTED_INTEGERS if whole else _MOST_LISTED_FRACTIONS):
@@ -94,7 +94,10 @@ def _look_drawn(values: Sequence[Value]) -> bool:
 
 
 def describe(table: Table, epoch: Epoch = "last") -> Description:
-    runs, space, best = table.runs(epoch), table.space, table.best(epoch)
+    space = table.space
+    runs = table.runs(epoch)
+    best = table.best(epoch)
+    column_roles = table.legend.columns
     best_tests = runs.loc[runs["configuration"] == best[0], "test_score"]
     return Description(
         name=table.name,
@@ -107,11 +110,11 @@ def describe(table: Table, epoch: Epoch = "last") -> Description:
         epochs=space.epochs if table.has_epochs else None,
         parameters={p.name: list(p.values) for p in space.parameters},
         conditions={p.name: _condition(p, space) for p in space.parameters if p.condition},
-        score=table.roles.score,
+        score=table.legend.score,
         direction=table.direction,
-        test=table.roles.test,
-        time=table.roles.time,
-        unused_columns=table.roles.unused,
+        test=table.legend.test,
+        time=table.legend.time,
+        unused_columns=table.legend.unused,
         best_score=float(table.mean_scores(epoch)[best[0]]),
         best_test_score=float(best_tests.mean()) if best_tests.notna().all() else None,
         best_params=table.values(best[0]),
@@ -121,7 +124,9 @@ def describe(table: Table, epoch: Epoch = "last") -> Description:
         notes=table.notes,
         manifest=table.manifest,
         guided=table.guided,
-        columns={name: ColumnRole(**f._asdict()) for name, f in table.roles.findings.items()},
+        columns={
+            name: ColumnRole(role=role, why=why) for name, (role, why) in column_roles.items()
+        },
     )
 
 

@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hpsearch.options import Epoch
-from hpsearch.readers.roles.assign import Roles
-from hpsearch.space import Indices, Space, Value
+from hpsearch.space import Floats, Indices, Space, Value
 from hpsearch.table.cache import Manifest
+from hpsearch.table.legend import Legend
 
 
 def at_least(merits: Any, threshold: Any, scale: float = 0) -> NDArray[np.bool_]:
-    """Counts a tie as one, though equal means can differ in their last bits."""
+    """Return where `merits` reach `threshold`, though equal means can differ in their last bits."""
     return np.asarray(merits >= threshold - 1e-13 * np.maximum(abs(threshold), abs(scale)))
 
 
@@ -25,7 +25,7 @@ class Table:
 
     name: str
     space: Space
-    roles: Roles
+    legend: Legend
     epochs: pd.DataFrame
     """In grid order, whatever the source's: configuration, run, seed, epoch, score, test_score,
     train_seconds and test_seconds. A table without epochs has one row for each run."""
@@ -48,17 +48,21 @@ class Table:
         return f"<Table {self.name}: {len(self.space.recorded)} configurations>"
 
     @property
+    def params(self) -> list[str]:
+        return [parameter.name for parameter in self.space.parameters]
+
+    @property
     def direction(self) -> str:
         return "maximize" if self.space.maximize else "minimize"
 
     @property
     def sign(self) -> int:
-        """Multiplies a score so that higher is better."""
+        """The factor that turns a score so that higher is better."""
         return 1 if self.space.maximize else -1
 
     @property
     def has_times(self) -> bool:
-        return self.roles.time is not None
+        return self.legend.time is not None
 
     @property
     def has_epochs(self) -> bool:
@@ -70,7 +74,7 @@ class Table:
         return np.flatnonzero(np.diff(self.epochs["run"], prepend=-1))
 
     def runs(self, epoch: Epoch = "last") -> pd.DataFrame:
-        """One row for each run, scored at its last or its best epoch. A failed one has NaN."""
+        """Return a row for each run, scored at its last or best epoch. A failed one has NaN."""
         runs = self.epochs.iloc[self._scored_rows(epoch)].set_index("run")
         by_run = self.epochs.groupby("run")
         runs["train_seconds"] = by_run["train_seconds"].sum(min_count=1)
@@ -88,8 +92,8 @@ class Table:
     def worst_score(self, epoch: Epoch = "last") -> float:
         return float((self.runs(epoch)["score"] * self.sign).min() * self.sign)
 
-    def mean_scores(self, epoch: Epoch = "last") -> NDArray[np.float64]:
-        """Each configuration's mean over its runs, or NaN if they all failed.
+    def mean_scores(self, epoch: Epoch = "last") -> Floats:
+        """Return each configuration's mean over its runs, or NaN if they all failed.
 
         A failed run counts as the worst score, so that failing often cannot pay.
         """
@@ -98,7 +102,7 @@ class Table:
         return scores.where(runs.groupby("configuration")["score"].count() > 0).to_numpy()
 
     def best(self, epoch: Epoch = "last") -> Indices:
-        """The configurations with the top mean score."""
+        """Return the configurations with the top mean score."""
         merit = self.mean_scores(epoch) * self.sign
         return np.flatnonzero(at_least(merit, np.nanmax(merit)))
 
@@ -106,7 +110,7 @@ class Table:
         return self.space.values(self.space.recorded[configuration])
 
     def parameter_frame(self, prefix: str = "") -> pd.DataFrame:
-        """One row for each configuration. A parameter whose values differ in kind becomes text."""
+        """Return a row for each configuration. A parameter with mixed kinds of values is text."""
         columns = {}
         for parameter, indices in zip(self.space.parameters, self.space.recorded.T, strict=True):
             values: list[Any] = list(parameter.values)
@@ -120,11 +124,12 @@ class Table:
         return pd.DataFrame(columns)
 
     def to_frame(self, epochs: bool = False) -> pd.DataFrame:
-        """A plain table: one row for each run, as of its last epoch, or one for each epoch."""
+        """Return a plain table with a row for each run, as of its last epoch, or for each epoch."""
         rows = self.epochs if epochs else self.runs()
         metrics = self.metrics if epochs else self.metrics.iloc[self._scored_rows("last")]
         keys = ["seed"] if len(self.run_starts) > len(self.space.recorded) else []
-        keys += ["epoch"] if epochs else []
+        if epochs:
+            keys.append("epoch")
         times = [name for name in ("train_seconds", "test_seconds") if rows[name].notna().any()]
         parts = [
             self.parameter_frame().iloc[rows["configuration"]],

@@ -21,7 +21,7 @@ COLUMNS = ["speedup", "speedup_low", "speedup_high"]
 
 def measure(name, arguments):
     table = hpsearch.read_table(name)
-    grid, params = table.to_frame().query("seed == 0").drop(columns="seed"), table.roles.params
+    grid, params = table.to_frame().query("seed == 0").drop(columns="seed"), table.params
     options = {"params": params, "seeds": arguments.seeds, "budget": 50, "jobs": arguments.jobs}
     whole = hpsearch.compare(grid, arguments.searchers, **options).summary
     for count in arguments.rows:

@@ -77,7 +77,7 @@ def test_scikit_learn_with_several_scorers():
         return search.fit(*load_iris(return_X_y=True)).cv_results_
 
     table = hpsearch.read_table(results("neg_log_loss", "accuracy"))
-    assert (table.roles.score, table.roles.test, table.roles.time) == (
+    assert (table.legend.score, table.legend.test, table.legend.time) == (
         "mean_test_accuracy",
         None,
         "(fit + score) x 5 folds",

@@ -134,7 +134,7 @@ def test_what_cannot_be_known_gets_a_message(content, message):
 )
 def test_a_name_gives_its_direction(name, direction):
     table = read(f"lr,{name}\n1,0.2\n2,0.3\n")
-    assert (table.roles.score, table.direction) == (name, direction)
+    assert (table.legend.score, table.direction) == (name, direction)
 
 
 def test_settings_that_sound_like_metrics_are_parameters_and_ids_are_not():
@@ -146,7 +146,7 @@ def test_settings_that_sound_like_metrics_are_parameters_and_ids_are_not():
     }
     frame = grid_frame(grid)
     frame = frame.assign(run_id=range(16), train_loss=frame.val_accuracy / 2, timestamp=range(16))
-    assert hpsearch.read_table(frame).roles.params == list(grid)
+    assert hpsearch.read_table(frame).params == list(grid)
 
 
 def test_values_have_one_spelling_and_one_order():

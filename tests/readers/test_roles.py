@@ -83,7 +83,7 @@ def test_a_random_search_is_read_without_a_question(seed, rows):
         "layer_index": rng.integers(1, 5, rows),
     }
     frame = pd.DataFrame(draws | {"val_loss": rng.random(rows) + draws["knob"]})
-    assert hpsearch.read_table(frame).roles.params == list(draws)
+    assert hpsearch.read_table(frame).params == list(draws)
 
 
 def test_an_outcome_among_continuous_parameters_is_asked_about():
@@ -303,7 +303,7 @@ def test_one_table_for_each_value_of_a_files_column(cli):
         tables = read_tables(source, ReadOptions(), "dataset")
         assert [table.name for table in tables.values()] == list(tables) == ["1", "b c"]
         for name, table in tables.items():
-            assert table.roles.params == ["lr", "width"]
+            assert table.params == ["lr", "width"]
             assert described(table)["best_score"] == parts[name]["val_accuracy"].max()
     assert_arguments_read_each(cli, tables)
     with pytest.raises(UserError, match=r"--where 'Dataset=b c'; .* --per Dataset; .* --params"):
@@ -322,14 +322,14 @@ def test_one_table_for_each_value_of_a_caches_column(cli, per):
     whole = hpsearch.read_table("cache", where=where)
     tables = read_tables("cache", ReadOptions(where=where), per)
     assert len(tables) > 1 and sum(len(t.runs()) for t in tables.values()) == len(whole.runs())
-    assert all(per not in t.roles.params and t.name == value for value, t in tables.items())
+    assert all(per not in t.params and t.name == value for value, t in tables.items())
     assert_arguments_read_each(cli, tables)
 
 
 def test_settings_with_an_outcomes_word_are_not_dropped_from_a_sample():
     grid = {"lr": [1, 2], "use_best": [True, False], "memory": ["lstm", "gru"], "final_lr": [0, 1]}
     frame = grid_frame(grid).sample(11, random_state=0)
-    assert hpsearch.read_table(frame).roles.params == list(grid)
+    assert hpsearch.read_table(frame).params == list(grid)
     with pytest.raises(UserError, match=r"memory \(it is named like an outcome"):
         hpsearch.read_table(frame.assign(memory=np.where(frame.memory == "gru", 100, 500)))
 

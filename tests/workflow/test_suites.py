@@ -159,7 +159,7 @@ def test_a_public_table_equals_its_packages(name, size, best):
     assert table.mean_scores()[table.best()[0]] == pytest.approx(best, rel=2e-6)
     kind = getattr(hpo_benchmarks, public.TABLES[name].name_there)
     assert sorted(kind.available_dataset_names) == list(public.TABLES[name].tables)
-    theirs, runs = kind(name.partition("/")[2], 0, [table.roles.score, "train_time"]), table.runs()
+    theirs, runs = kind(name.partition("/")[2], 0, [table.legend.score, "train_time"]), table.runs()
     for configuration in range(0, size, size // 7):
         own = runs.loc[runs["configuration"] == configuration, ["score", "train_seconds"]]
         assert list(theirs(table.values(configuration)).values()) in own.to_numpy().tolist()

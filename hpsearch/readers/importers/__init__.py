@@ -8,7 +8,7 @@ from hpsearch.options import ReadOptions
 from hpsearch.readers import names
 from hpsearch.readers.columns import Finding
 from hpsearch.readers.importers import ax, mlflow, optuna, ray_tune, scikit_learn, tidymodels, wandb
-from hpsearch.readers.importers.export import Columns, Export
+from hpsearch.readers.importers.export import ColumnFinder, Export
 
 IMPORTERS = (
     scikit_learn.read,
@@ -23,7 +23,7 @@ IMPORTERS = (
 
 def recognise(frame: pd.DataFrame, options: ReadOptions) -> Export:
     """With the tool's prefixes gone from the names, and its seconds as a column."""
-    columns = Columns(frame, options)
+    columns = ColumnFinder(frame, options)
     export = next(filter(None, (read(columns) for read in IMPORTERS)), None)
     if export is None:
         seconds = (
@@ -39,7 +39,7 @@ def recognise(frame: pd.DataFrame, options: ReadOptions) -> Export:
         export = replace(
             export,
             frame=export.frame.assign(**{name: export.seconds}),
-            own=export.own | replaced | {name: Finding("time", why)},
+            settled=export.settled | replaced | {name: Finding("time", why)},
         )
     return _without_prefixes(export)
 

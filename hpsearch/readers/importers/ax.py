@@ -2,17 +2,17 @@
 
 from hpsearch.readers import names
 from hpsearch.readers.cells import as_text
-from hpsearch.readers.importers.export import Columns, Export, bookkeeping
+from hpsearch.readers.importers.export import ColumnFinder, Export, bookkeeping
 
 _GENERATORS = {"generation_method", "generation_node", "generator_model"}
-_OWN = _GENERATORS | {"trial_index", "arm_name", "trial_status", "is_feasible", "reason"}
-_OWN |= {"fail_reason", "status_reason"}
+_BOOKKEEPING = _GENERATORS | {"trial_index", "arm_name", "trial_status", "is_feasible", "reason"}
+_BOOKKEEPING |= {"fail_reason", "status_reason"}
 
 
-def read(columns: Columns) -> Export | None:
+def read(columns: ColumnFinder) -> Export | None:
     if not columns.has("trial_index", "arm_name"):
         return None
-    frame, own, notes = columns.frame, columns.among(_OWN), []
+    frame, own, notes = columns.frame, columns.among(_BOOKKEEPING), []
     if status := columns.get("trial_status"):
         stopped = as_text(frame[status]).str.upper() == "EARLY_STOPPED"
         if stopped.any() and not stopped.all():
@@ -29,7 +29,7 @@ def read(columns: Columns) -> Export | None:
         frame,
         metrics=metrics,
         scores=[] if named else metrics,
-        own=bookkeeping("Ax", own),
+        settled=bookkeeping("Ax", own),
         notes=notes,
         guided=not drawn,
     )

@@ -10,7 +10,7 @@ from hpsearch.errors import UserError
 from hpsearch.options import ReadOptions
 from hpsearch.readers import names
 from hpsearch.readers.cells import is_blank, is_numeric, shortened
-from hpsearch.readers.columns import Finding
+from hpsearch.readers.columns import Finding, Findings
 from hpsearch.readers.times import seconds_between, to_seconds
 
 
@@ -26,8 +26,8 @@ class Export:
     maximize: dict[str, bool] = field(default_factory=dict)
     seconds: pd.Series[float] | None = None
     """Named for where they came from."""
-    own: dict[str, Finding] = field(default_factory=dict)
-    """The tool's bookkeeping: neither parameters nor metrics."""
+    settled: Findings = field(default_factory=dict)
+    """The roles of what is neither a parameter nor a metric, such as the tool's bookkeeping."""
     logged: list[str] = field(default_factory=list)
     """Outcomes, unless their values cross with the parameters'."""
     typed: list[str] = field(default_factory=list)
@@ -41,11 +41,11 @@ class Export:
     """Whether `params` holds all that a script was given, tuned or not."""
 
 
-def bookkeeping(tool: str, columns: Iterable[str]) -> dict[str, Finding]:
+def bookkeeping(tool: str, columns: Iterable[str]) -> Findings:
     return dict.fromkeys(columns, Finding("label", f"the layout of {tool}"))
 
 
-class Columns:
+class ColumnFinder:
     """A frame's columns, found however their headers are capitalised or spaced."""
 
     def __init__(self, frame: pd.DataFrame, options: ReadOptions) -> None:

@@ -6,22 +6,32 @@ import pandas as pd
 
 from hpsearch.readers import names
 from hpsearch.readers.cells import as_text, is_blank
-from hpsearch.readers.importers.export import Columns, Export, bookkeeping
+from hpsearch.readers.importers.export import ColumnFinder, Export, bookkeeping
 
-_OWN = {"start_time", "end_time", "duration", "run_id", "name", "run_name", "source_type"}
-_OWN |= {"source_name", "user", "status", "created", "description", "models", "experiment_id"}
+_BOOKKEEPING = {"start_time", "end_time", "duration", "run_id", "name", "run_name", "source_type"}
+_BOOKKEEPING |= {
+    "source_name",
+    "user",
+    "status",
+    "created",
+    "description",
+    "models",
+    "experiment_id",
+}
 _PARENT = r"(.*_)?parent_run_id$"
 
 
-def read(columns: Columns) -> Export | None:
+def read(columns: ColumnFinder) -> Export | None:
     params, metrics = columns.like("params_"), columns.like("metrics_")
     if params and metrics:
         seconds = columns.between("start_time", "end_time")
         export = Export("MLflow", columns.frame, params, metrics, seconds=seconds, tracker=True)
     elif columns.has("run_id", "start_time", "status") or columns.has("source_type", "status"):
-        own = [*columns.among(_OWN), *columns.like("mlflow_"), *columns.like(_PARENT)]
+        own = [*columns.among(_BOOKKEEPING), *columns.like("mlflow_"), *columns.like(_PARENT)]
         seconds = columns.duration("start_time", "end_time")
-        export = Export("MLflow", columns.frame, seconds=seconds, own=bookkeeping("MLflow", own))
+        export = Export(
+            "MLflow", columns.frame, seconds=seconds, settled=bookkeeping("MLflow", own)
+        )
     else:
         return None
     parent, run = columns.like(_PARENT), columns.get("run_id")

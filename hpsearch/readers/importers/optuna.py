@@ -1,9 +1,9 @@
 """Optuna's `trials_dataframe()`, also as its storage is loaded."""
 
-from hpsearch.readers.importers.export import Columns, Export
+from hpsearch.readers.importers.export import ColumnFinder, Export
 
 
-def read(columns: Columns) -> Export | None:
+def read(columns: ColumnFinder) -> Export | None:
     params, values = columns.like("params_"), columns.like("values?(_|$)")
     if not (params and values):
         return None

@@ -4,12 +4,12 @@ import pandas as pd
 
 from hpsearch.readers import names
 from hpsearch.readers.cells import as_text, is_blank, to_numbers
-from hpsearch.readers.importers.export import Columns, Export
+from hpsearch.readers.importers.export import ColumnFinder, Export
 
-_OWN = {"timestamp", "done", "training_iteration", "pid", "iterations_since_restore"}
+_BOOKKEEPING = {"timestamp", "done", "training_iteration", "pid", "iterations_since_restore"}
 
 
-def read(columns: Columns) -> Export | None:
+def read(columns: ColumnFinder) -> Export | None:
     params, frame, notes = columns.like("config_"), columns.frame, []
     if not (params and (columns.has("trial_id") or columns.has("time_total_s"))):
         return None
@@ -37,7 +37,7 @@ def read(columns: Columns) -> Export | None:
             "so all are taken as finished."
         )
 
-    others = [c for c in frame.columns if c not in (*params, *columns.among(_OWN))]
+    others = [c for c in frame.columns if c not in (*params, *columns.among(_BOOKKEEPING))]
     metrics = [
         c
         for c in columns.numeric(others)
@@ -45,7 +45,7 @@ def read(columns: Columns) -> Export | None:
     ]
     # Grid and random search number their trials, as in 5f3a1_00007; other searchers do not.
     guided = trial is None or not as_text(frame[trial]).str.contains(r"_\d{5}$").all()
-    seconds = Columns(frame, columns.options).seconds("time_total_s")
+    seconds = ColumnFinder(frame, columns.options).seconds("time_total_s")
     return Export(
         "Ray Tune",
         frame,

@@ -7,10 +7,10 @@ import pandas as pd
 
 from hpsearch.readers import names
 from hpsearch.readers.cells import as_text, parse_cell, to_numbers, to_values
-from hpsearch.readers.importers.export import Columns, Export
+from hpsearch.readers.importers.export import ColumnFinder, Export
 
 
-def read(columns: Columns) -> Export | None:
+def read(columns: ColumnFinder) -> Export | None:
     params, scores = columns.like("param_"), columns.like("mean_test_")
     if not (params and scores):
         return None
@@ -27,7 +27,7 @@ def read(columns: Columns) -> Export | None:
     return Export("scikit-learn", frame, params, scores, scores, maximize, seconds, typed=[*typed])
 
 
-def _typed(columns: Columns, params: list[str]) -> dict[str, pd.Series[Any]]:
+def _typed(columns: ColumnFinder, params: list[str]) -> dict[str, pd.Series[Any]]:
     """A `param_` column may have turned 1 into 1.0. The `params` column still tells them apart."""
     if not (whole := columns.get("params")):
         return {}

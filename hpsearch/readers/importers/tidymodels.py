@@ -3,29 +3,43 @@
 from hpsearch.readers import names
 from hpsearch.readers.cells import as_text
 from hpsearch.readers.columns import Finding
-from hpsearch.readers.importers.export import Columns, Export, bookkeeping
+from hpsearch.readers.importers.export import ColumnFinder, Export, bookkeeping
 
-_OWN = {"metric", "estimator", "config", "iter", "n", "std_err", "best", "bound", "eval_time"}
-_OWN |= {"x", "1"}  # R's row names, once the table has been saved and read again
+_BOOKKEEPING = {
+    "metric",
+    "estimator",
+    "config",
+    "iter",
+    "n",
+    "std_err",
+    "best",
+    "bound",
+    "eval_time",
+}
+_BOOKKEEPING |= {"x", "1"}  # R's row names, once the table has been saved and read again
 # Those of yardstick's metrics whose names do not say it.
 _MAXIMIZED = {"kap", "sens", "spec", "ppv", "npv", "f_meas", "j_index", "ccc", "rpd", "rpiq"}
 _MAXIMIZED |= {"gain_capture", "roc_aunp", "roc_aunu", "concordance_survival"}
 
 
-def read(columns: Columns) -> Export | None:
+def read(columns: ColumnFinder) -> Export | None:
     frame, notes = columns.frame, []
     metric, value = columns.get("metric"), columns.get("mean") or columns.get("estimate")
     # Without `summarize`, each resample has a row, named by id and id2.
     own = dict.fromkeys(columns.like(r"id\d?$"), Finding("repeat", "tidymodels' resamples"))
-    own |= bookkeeping("tidymodels", columns.among(_OWN))
+    own |= bookkeeping("tidymodels", columns.among(_BOOKKEEPING))
     if not (metric and value and (metric.startswith(".") or columns.has("estimator"))):
         is_wide = ".config" in frame.columns
-        return Export("tidymodels", frame, own=own, guided=columns.has("iter")) if is_wide else None
+        return (
+            Export("tidymodels", frame, settled=own, guided=columns.has("iter"))
+            if is_wide
+            else None
+        )
     asked = columns.options.score
     if (rows := as_text(frame[metric]) == (asked or "")).any() and not rows.all():
         frame = frame[rows]
         notes.append(f"Rows of other metrics are left out: {(~rows).sum():,}.")
-    chosen = Columns(frame, columns.options)
+    chosen = ColumnFinder(frame, columns.options)
     chosen.single("metric", f"several metrics in the column {value}")
     chosen.single("eval_time", "scores at several evaluation times")
 
@@ -39,7 +53,7 @@ def read(columns: Columns) -> Export | None:
         metrics=[score],
         scores=[score],
         maximize={} if maximize is None else {score: maximize},
-        own=own,
+        settled=own,
         notes=notes,
         guided=columns.has("iter"),
         tracker=True,

@@ -4,20 +4,20 @@ import itertools
 
 from hpsearch.readers import names
 from hpsearch.readers.cells import as_text
-from hpsearch.readers.importers.export import Columns, Export, bookkeeping
+from hpsearch.readers.importers.export import ColumnFinder, Export, bookkeeping
 
 _TOOL = "Weights & Biases"
-_OWN = {"name", "state", "notes", "user", "tags", "created", "runtime", "sweep", "id"}
-_OWN |= {"group", "job_type", "hostname", "updated", "end_time", "description", "commit"}
-_OWN |= {"git_hub", "github", "gpu_count", "gpu_type", "agent"}
+_BOOKKEEPING = {"name", "state", "notes", "user", "tags", "created", "runtime", "sweep", "id"}
+_BOOKKEEPING |= {"group", "job_type", "hostname", "updated", "end_time", "description", "commit"}
+_BOOKKEEPING |= {"git_hub", "github", "gpu_count", "gpu_type", "agent"}
 _LOGGED = {"train", "training", "val", "valid", "validation", "eval", "test", "epoch", "batch"}
 _LOGGED |= {"trainer", "system", "charts", "gradients", "parameters", "losses", "rollout", "time"}
 
 
-def read(columns: Columns) -> Export | None:
+def read(columns: ColumnFinder) -> Export | None:
     frame = columns.frame
     private = [name for name in frame.columns if name.startswith("_")]
-    if not (columns.has("runtime") and (private or len(columns.among(_OWN)) > 2)):
+    if not (columns.has("runtime") and (private or len(columns.among(_BOOKKEEPING)) > 2)):
         return None
     # A slash groups logged values, but a name in the config, which comes first, can have one too.
     config = set(itertools.takewhile(lambda name: not names.is_metric(name), frame.columns))
@@ -33,6 +33,6 @@ def read(columns: Columns) -> Export | None:
         _TOOL,
         frame,
         seconds=columns.seconds("runtime"),
-        own=bookkeeping(_TOOL, [*columns.among(_OWN), *private]),
+        settled=bookkeeping(_TOOL, [*columns.among(_BOOKKEEPING), *private]),
         logged=[name for name in frame.columns if "/" in name and not is_setting(name)],
     )

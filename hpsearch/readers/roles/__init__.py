@@ -1,1 +1,1 @@
-"""Working out what each column of a user's file is."""
+"""Working out what each column of a file or a cache is."""
