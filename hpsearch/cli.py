@@ -19,7 +19,7 @@ from hpsearch.options import ComputeOptions, ReadOptions, ReplayOptions, ReportO
 from hpsearch.searchers.registry import DEFAULTS
 from hpsearch.workers.garbage import collecting_seldom
 from hpsearch.workers.progress import say
-lazy from hpsearch.readers.members import listing, suites
+lazy from hpsearch.readers.catalogue import listing, suites
 lazy from hpsearch.report.render.terminal import print_document
 lazy from hpsearch.report.text.table_facts import in_full
 lazy from hpsearch.searchers.spec import Spec, all_names

@@ -64,7 +64,7 @@ class Space:
 
     @cached_property
     def parents_first(self) -> list[int]:
-        """Positions in column order, except that a parameter follows those it depends on."""
+        """The parameters' positions in order, except that each follows those it depends on."""
 
         def with_parents(position: int) -> list[int]:
             condition = self.parameters[position].condition
@@ -99,11 +99,12 @@ class Space:
         # Parameters that no condition links multiply, so each linked family is counted alone.
         family = list(range(len(self.parameters)))
         for position, parameter in enumerate(self.parameters):
-            linked = {family[p] for p in parameter.condition.parents} if parameter.condition else ()
-            family = [family[position] if each in linked else each for each in family]
+            if parameter.condition:
+                linked = {family[parent] for parent in parameter.condition.parents}
+                family = [family[position] if label in linked else label for label in family]
         return math.prod(
-            count([INACTIVE] * len(family), [p for p in self.parents_first if family[p] == each])
-            for each in set(family)
+            count([INACTIVE] * len(family), [p for p in self.parents_first if family[p] == label])
+            for label in set(family)
         )
 
     @property
@@ -112,7 +113,7 @@ class Space:
         return math.prod(len(parameter.values) for parameter in self.parameters)
 
     def values(self, point: Sequence[int]) -> dict[str, Value]:
-        """The configuration that `point` stands for, without its inactive parameters."""
+        """Return the configuration that `point` stands for, without its inactive parameters."""
         point = list(point)
         for position in self.parents_first:
             if not self.parameters[position].is_active(point):
@@ -124,13 +125,13 @@ class Space:
         }
 
     def copy(self) -> Self:
-        """One whose `recorded` and `points` can be changed in place without harm to this one."""
-        own = replace(self, recorded=self.recorded.copy())
-        vars(own)["points"] = list(self.points)
-        return own
+        """Return a space whose `recorded` and `points` can be changed without harm to this one."""
+        copied = replace(self, recorded=self.recorded.copy())
+        vars(copied)["points"] = list(self.points)
+        return copied
 
     def encoded(self, ordered: bool) -> Self:
-        """The same space with every parameter ordered, or every one categorical."""
+        """Return the same space with every parameter ordered, or every one categorical."""
         return replace(self, parameters=tuple(replace(p, ordered=ordered) for p in self.parameters))
 
     def settle(self, proposal: Sequence[int]) -> Point:
@@ -150,7 +151,7 @@ class Space:
         return tuple(map(int, point))
 
     def nearest(self, point: Point) -> int:
-        """The row of `recorded` nearest by Gower's distance; the first of them on a tie."""
+        """Return the row of `recorded` nearest by Gower's distance; the first of them on a tie."""
         distances = np.zeros(len(self.recorded))
         for span, index, column in zip(self._spans, point, self.recorded.T, strict=True):
             if span and index != INACTIVE:
@@ -170,9 +171,9 @@ def all_numbers(values: Sequence[Value]) -> bool:
 
 
 def evenly_spaced(numbers: Sequence[float]) -> bool:
-    """As by `linspace` or `logspace`. They must be sorted."""
+    """Tell whether sorted numbers are spaced as by `linspace` or `logspace`."""
     if len(numbers) < 4:
         return False
     floats = np.array(numbers, float)
-    gaps = [np.diff(floats), *([np.diff(np.log(floats))] if floats[0] > 0 else [])]
-    return any(np.allclose(steps, steps[0], 0.02, 0) for steps in gaps)
+    scales = [floats, np.log(floats)] if floats[0] > 0 else [floats]
+    return any(np.allclose(steps, steps[0], rtol=0.02, atol=0) for steps in map(np.diff, scales))

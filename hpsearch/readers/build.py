@@ -102,10 +102,12 @@ def _without_times(frame: pd.DataFrame, rows: pd.DataFrame, roles: Roles) -> str
 
 def _check_times(rows: pd.DataFrame, roles: Roles) -> list[str]:
     for role, source in (("train_seconds", roles.time), ("test_seconds", roles.test_time)):
-        if (negative := rows[role] < 0).any():
+        negative = rows[role] < 0
+        if negative.any():
             raise UserError(f"In row {negative.idxmax()}, {source} is negative. Correct it.")
     blank = rows["train_seconds"].isna()
-    if (scored := blank & rows["score"].notna()).any():
+    scored = blank & rows["score"].notna()
+    if scored.any():
         raise UserError(
             f"Row {scored.idxmax()} has a score but no {roles.time}. "
             "Fill it in, or leave time out with --time none."

@@ -5,12 +5,11 @@ import pandas as pd
 
 from hpsearch.readers import names
 
-_NOT_METRICS = list(names.RESERVED)
 _SPLITS = {"train", "training", "test"}
 
 
 def to_outcomes(epochs: list[dict[str, object]]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each epoch's finite numbers, and where fit gave NaN or infinity.
+    """Return each epoch's finite numbers, and which were lost to NaN or infinity.
 
     A model that has diverged still has an accuracy, that of always giving the first class. So a
     NaN in the main loss blanks its epoch, or on the test set its test. One in aux_loss does not.
@@ -23,14 +22,17 @@ def to_outcomes(epochs: list[dict[str, object]]) -> tuple[pd.DataFrame, pd.DataF
     )
     frame = pd.DataFrame(marked).astype(float)
     lost = frame.isin([np.inf, -np.inf])
-    metrics = [name for name in frame.columns if name not in _NOT_METRICS]
-    for loss in (name for name in metrics if set(names.metric_of(name)) - _SPLITS == {"loss"}):
-        if lost[loss].any():
-            is_nan = np.array([epoch.get(loss, 0) is None for epoch in epochs])
-            blanked = list(filter(names.is_test, metrics)) if names.is_test(loss) else metrics
-            if names.is_validation(loss):
-                blanked = [n for n in blanked if not _is_training(n) and not names.is_test(n)]
-            lost.loc[is_nan, blanked] = True
+    metrics = [name for name in frame.columns if name not in names.RESERVED]
+    for loss in metrics:
+        if set(names.metric_of(loss)) - _SPLITS != {"loss"} or not lost[loss].any():
+            continue
+        blanked = metrics
+        if names.is_test(loss):
+            blanked = [name for name in metrics if names.is_test(name)]
+        elif names.is_validation(loss):
+            blanked = [name for name in metrics if not (_is_training(name) or names.is_test(name))]
+        is_nan = np.array([epoch.get(loss, 0) is None for epoch in epochs])
+        lost.loc[is_nan, blanked] = True
     return frame.mask(lost), lost
 
 
@@ -41,20 +43,23 @@ def _is_training(name: str) -> bool:
 def score_last_epochs(
     frame: pd.DataFrame, lost: pd.DataFrame, score: str
 ) -> tuple[pd.DataFrame, int]:
-    """Give a run that did not validate in its last epoch its latest score. Count them too."""
+    """Give each run that did not validate in its last epoch its latest score, and count those."""
     if score not in lost.columns:
         return frame, 0
-    scores, carried = frame[score].to_numpy(dtype=float, copy=True), 0
+    scores = frame[score].to_numpy(dtype=float, copy=True)
+    carried = 0
     starts = np.flatnonzero(np.diff(frame["epoch"], prepend=np.inf) <= 0)
     ends = np.append(starts[1:], len(frame))
     lost = lost.loc[frame.index]
     losses = [
         n for n in lost.columns if _is_training(n) and set(names.words(n)) - _SPLITS == {"loss"}
     ]
-    diverged, not_finite = lost[losses].any(axis=1).to_numpy(), lost[score].to_numpy()
+    diverged = lost[losses].any(axis=1).to_numpy()
+    not_finite = lost[score].to_numpy()
     unscored = np.isnan(scores[ends - 1])
     for start, end in zip(starts[unscored], ends[unscored], strict=True):
-        if not len(scored := start + np.flatnonzero(~np.isnan(scores[start:end]))):
+        scored = start + np.flatnonzero(~np.isnan(scores[start:end]))
+        if not len(scored):
             continue
         after = slice(scored[-1] + 1, end)
         # NaN is a mere placeholder where the run gave it between its validations too.

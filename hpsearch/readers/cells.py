@@ -25,7 +25,7 @@ _ROWS_SAMPLED = 2000
 
 
 def as_text(column: pd.Series[Any]) -> pd.Series[str]:
-    """A missing cell is empty."""
+    """Return the cells as text, in which a missing one is empty."""
     return column.astype(TEXT).fillna("")
 
 
@@ -35,7 +35,7 @@ def shortened(cell: object) -> str:
 
 
 def is_numeric(column: pd.Series[Any]) -> bool:
-    """Whether most of the filled cells are numbers."""
+    """Tell whether most of the filled cells are numbers."""
     if column.dtype.kind in "biufmM":
         return column.dtype.kind in "iuf"
     numbers, others = classify(column.iloc[:: len(column) // _ROWS_SAMPLED + 1])
@@ -48,7 +48,7 @@ def is_blank(column: pd.Series[Any]) -> bool:
 
 
 def classify(column: pd.Series[Any]) -> tuple[pd.Series[bool], pd.Series[bool]]:
-    """Which cells are numbers, and which are neither that nor blank."""
+    """Return which cells are numbers, and which are neither that nor blank."""
     text = as_text(column)
     numbers = text.str.fullmatch(f"(?:{_NUMBER})").astype(bool)
     others = ~numbers
@@ -57,7 +57,7 @@ def classify(column: pd.Series[Any]) -> tuple[pd.Series[bool], pd.Series[bool]]:
 
 
 def to_numbers(column: pd.Series[Any], strict: bool = True) -> pd.Series[float]:
-    """Floats, with NaN for a blank or infinite cell. Other text is an error if `strict`."""
+    """Return floats, with NaN for a blank or infinite cell. Refuse other text if `strict`."""
     if not pd.api.types.is_numeric_dtype(column):
         numbers, others = classify(column)
         if strict and others.any():
@@ -72,7 +72,7 @@ def to_numbers(column: pd.Series[Any], strict: bool = True) -> pd.Series[float]:
 
 
 def factorize(column: pd.Series[Any]) -> tuple[Indices, Indices]:
-    """Each row's position among the distinct cells, and each distinct cell's first row."""
+    """Return each row's position among the distinct cells, and each distinct cell's first row."""
     # Python takes True for 1, and cannot hash a list; their spellings have neither fault.
     mixed = column.dtype == object and pd.api.types.infer_dtype(column) != "string"
     keys = column.map(repr) if mixed else column
@@ -85,15 +85,15 @@ def factorize(column: pd.Series[Any]) -> tuple[Indices, Indices]:
 def to_values(
     column: pd.Series[Any], parse: bool, typed: bool = False
 ) -> tuple[list[Value], Indices]:
-    """A parameter's distinct values, and each row's position among them.
+    """Return a parameter's distinct values, and each row's position among them.
 
     With `parse`, text is read as a file's cell would be: MLflow keeps 0.1 as "0.1". Without it, or
     with `typed`, the cells are Python's own values, among which 1, 1.0 and True differ.
     """
     positions, first_rows = factorize(column)
     distinct = column.iloc[first_rows]
-    if parse and not typed and len(distinct) > _ROWS_SAMPLED and (fast := _fractions(distinct)):
-        return fast, positions
+    if parse and not typed and len(distinct) > _ROWS_SAMPLED and is_numeric(distinct):
+        return _fractions(distinct), positions
     cells = distinct.tolist()
     if parse:
         # 01 and 001 may be codes, so they are numbers only if they remain two.
@@ -108,10 +108,8 @@ def to_values(
     return [to_value(cell, typed or not parse) for cell in cells], positions
 
 
-def _fractions(cells: pd.Series[Any]) -> list[Value] | None:
-    """A continuous parameter's values at once. Only the odd ones need `to_value`."""
-    if not is_numeric(cells):
-        return None
+def _fractions(cells: pd.Series[Any]) -> list[Value]:
+    """Return a continuous parameter's values quickly: only the odd ones go through `to_value`."""
     numbers = to_numbers(cells, strict=False).to_numpy()
     with np.errstate(all="ignore"):
         digits = numbers * 10.0 ** (11 - np.floor(np.log10(abs(numbers))))
@@ -138,7 +136,7 @@ def parse_cell(text: str) -> Value:
 
 
 def to_value(cell: Any, typed: bool = False) -> Value:
-    """One spelling for each value: 0.15000000000000002 is 0.15, and 64.0 is 64 unless `typed`."""
+    """Spell a value one way: 0.15000000000000002 is 0.15, and 64.0 is 64 unless `typed`."""
     if isinstance(cell, np.generic | np.ndarray):
         cell = cell.tolist()
     if isinstance(cell, list | tuple | dict):

@@ -32,7 +32,10 @@ type Findings = dict[str, Finding]
 
 class Column:
     def __init__(self, cells: pd.Series[Any], position: int, typed: bool = False) -> None:
-        self.cells, self.name, self.position, self._typed = cells, str(cells.name), position, typed
+        self.cells = cells
+        self.name = str(cells.name)
+        self.position = position
+        self._typed = typed
 
     @cached_property
     def _distinct(self) -> tuple[list[Value], Indices, int]:
@@ -71,12 +74,12 @@ class Column:
 
     @cached_property
     def numbers(self) -> list[float]:
-        found = (v for v in self.values if isinstance(v, int | float) and not isinstance(v, bool))
-        return sorted(found)
+        numbers = [value for value in self.values if isinstance(value, int | float)]
+        return sorted(number for number in numbers if not isinstance(number, bool))
 
     @cached_property
     def ranks(self) -> pd.Series[float]:
-        """Of a sample of the rows."""
+        """The ranks of the numbers in a sample of the rows."""
         sample = self.cells.iloc[:: len(self.cells) // _ROWS_SAMPLED + 1]
         return to_numbers(sample, strict=False).rank()
 
@@ -100,7 +103,7 @@ class Column:
         return 2 * self.count <= rows
 
     def has_levels(self, rows: int) -> bool:
-        """Whether it takes a few chosen values, and not a new one in most of `rows`."""
+        """Tell whether it takes a few chosen values, and not a new one in most of `rows`."""
         if not self.numeric:
             return self.repeats(rows) or self.count < min(rows, _MOST_LEVELS)
         few = self.count <= _MOST_LEVELS and self.repeats(rows)
@@ -112,7 +115,7 @@ class Column:
 
     @property
     def holds_stamps(self) -> bool:
-        """Dates or hashes."""
+        """Whether most values are dates or hashes."""
         return self._holds(_STAMP)
 
     @property
@@ -126,7 +129,7 @@ class Column:
         return 2 * sum(bool(pattern.fullmatch(text)) for text in texts) > len(texts)
 
     def keys(self) -> NDArray[np.uint64]:
-        """A random number for each value. Their sum over columns identifies a combination."""
+        """Return a random key for each row's value. Summed over columns, keys name combinations."""
         random = np.random.default_rng(self.position)
         return random.integers(2**64, size=self.count, dtype=np.uint64)[self.codes]
 
@@ -143,7 +146,7 @@ def combined(columns: Iterable[Column]) -> NDArray[np.uint64]:
 
 
 def distinct(columns: Iterable[Column]) -> int:
-    """How many combinations of their values occur."""
+    """Count the combinations of their values that occur."""
     return len(pd.unique(combined(columns)))
 
 
@@ -153,5 +156,5 @@ def is_full_grid(columns: Sequence[Column]) -> bool:
 
 
 def crosses(column: Column, others: Sequence[Column]) -> bool:
-    """Whether each of its values occurs with each combination of the others'."""
+    """Tell whether each of its values occurs with each combination of the others'."""
     return column.count > 1 and distinct([*others, column]) == distinct(others) * column.count

@@ -13,7 +13,7 @@ _LISTED = {"layers", "units", "neurons", "hidden", "sizes", "dims", "filters", "
 
 
 def _pattern(decimal: str) -> str:
-    """Matches a number with this decimal mark, and any other mark between its thousands."""
+    """Return a pattern for numbers with this decimal mark, and any other between thousands."""
     thousands = f"[{_SPACES}{'.' if decimal == ',' else ','}]"
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+)"
     number = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)"
@@ -43,13 +43,14 @@ def respell_numbers(cells: pd.DataFrame, outcomes: Collection[str]) -> pd.DataFr
         if names.is_measure(name) or names.is_time(name) or names.canonical(name) in outcomes
     ]
     plain = [name for name in cells.columns if cells[name].str.match(rf"{_SIGN}0[.,]\d").any()]
-    in_file = {mark for name in measured for mark in proven[name]} or {
-        mark for name in plain for mark in proven[name]
-    }
+    in_file = {mark for name in measured for mark in proven[name]}
+    if not in_file:
+        in_file = {mark for name in plain for mark in proven[name]}
 
     respelt = cells.copy()
     for name, fit in fits.items():
-        column, marks = cells[name], proven[name] or in_file
+        column = cells[name]
+        marks = proven[name] or in_file
         if marks != {","} and not column.str.contains(odd).any():
             continue
         numbers = column.copy()

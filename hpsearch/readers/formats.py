@@ -57,7 +57,8 @@ def load_file(path: Path, options: ReadOptions) -> Loaded:
         return Loaded(_json_lines(path), [], where)
     text = _sheet(path, where) if suffix in (".xlsx", ".xlsm") else read_text(path)
     named = [names.canonical(name) for name in (options.score, options.test, options.time) if name]
-    return Loaded(*without_decoration(respell_numbers(split_cells(text, path), named)), where)
+    frame, notes = without_decoration(respell_numbers(split_cells(text, path), named))
+    return Loaded(frame, notes, where)
 
 
 def from_frame(frame: pd.DataFrame, source: object = "The DataFrame") -> pd.DataFrame:
@@ -83,7 +84,7 @@ def _parquet(path: Path) -> pd.DataFrame:
 
 
 def _json_lines(path: Path) -> pd.DataFrame:
-    """One object on each line, or one array of objects."""
+    """Read a file with one JSON object on each line, or with one array of objects."""
     text = read_text(path).strip()
     limits.check_shape(text.count("\n"), 0, path)
     lines = [text] if text.startswith("[") else re.split("\r\n?|\n", text)
@@ -92,12 +93,12 @@ def _json_lines(path: Path) -> pd.DataFrame:
         records = []
         for number, line in enumerate(lines[start : start + _LINES_AT_ONCE], start + 1):
             try:
-                found = json.loads(line) if line.strip() else []
+                parsed = json.loads(line) if line.strip() else []
             except (ValueError, RecursionError) as error:
                 raise UserError(
                     f"{path} must have one JSON object on each line. In line {number}: {error}."
                 ) from error
-            records += found if isinstance(found, list) else [found]
+            records += parsed if isinstance(parsed, list) else [parsed]
         if not all(isinstance(record, dict) for record in records):
             raise UserError(f"{path} must have one JSON object on each line.")
         frame = pd.DataFrame(records, dtype=object)
@@ -108,7 +109,7 @@ def _json_lines(path: Path) -> pd.DataFrame:
 
 
 def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
-    """{"config": {"lr": 1}} becomes the column config.lr."""
+    """Turn a column of dicts into several: {"config": {"lr": 1}} gives config.lr."""
     parts = []
     for name, column in frame.items():
         if column.dtype == object and isinstance(next(iter(column.dropna()), None), dict):
@@ -120,7 +121,7 @@ def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _sheet(path: Path, where: dict[str, object]) -> str:
-    """A workbook's sheet as CSV text, so that it is read like any other table that people keep."""
+    """Return a workbook's sheet as CSV text, and take `sheet` out of `where`."""
     content = io.BytesIO(read_bytes(path))
     try:
         with zipfile.ZipFile(content) as archive:
@@ -142,12 +143,13 @@ def _sheet(path: Path, where: dict[str, object]) -> str:
 
 
 def _optuna_storage(path: Path) -> pd.DataFrame:
-    """Every study's trials. Optuna writes to a database that it opens, so it gets a copy."""
+    """Read every study's trials. Optuna writes to a database that it opens, so it gets a copy."""
     frames = []
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "copy").write_bytes(read_bytes(path))
         for ending in ("-wal", "-journal"):
-            if (source := path.with_name(path.name + ending)).exists():
+            source = path.with_name(path.name + ending)
+            if source.exists():
                 shutil.copyfile(source, Path(folder, f"copy{ending}"))
         try:
             storage = optuna.storages.RDBStorage(f"sqlite:///{folder}/copy")

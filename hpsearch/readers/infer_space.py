@@ -1,8 +1,8 @@
 """A table's space: its parameters' sorted values, and which parameters are conditional."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ _LIKELY_PARENTS = 5
 def build_space(
     columns: Mapping[str, tuple[Sequence[Value], Indices]], maximize: bool
 ) -> tuple[Space, Indices]:
-    """The space of a table, and each row's configuration.
+    """Return the space of a table, and each row's configuration.
 
     A column is its distinct values, and each row's position among them. None is a blank.
     """
@@ -39,17 +39,18 @@ def build_space(
             recorded[:, position] -= 1
 
     parameters = []
-    for name, own, blank, depends_on in zip(columns, values, blanks, parents, strict=True):
-        ordered = all_numbers(own) and len(own) > _MOST_CATEGORICAL_NUMBERS
-        parameters.append(Parameter(name, own, ordered))
+    for name, levels, blank, depends_on in zip(columns, values, blanks, parents, strict=True):
+        ordered = all_numbers(levels) and len(levels) > _MOST_CATEGORICAL_NUMBERS
+        condition = None
         if depends_on:
             active = frozenset(map(tuple, recorded[~blank][:, depends_on].tolist()))
-            parameters[-1] = replace(parameters[-1], condition=Condition(depends_on, active))
+            condition = Condition(depends_on, active)
+        parameters.append(Parameter(name, levels, ordered, condition))
     return Space(tuple(parameters), recorded, maximize), configurations
 
 
 def _ranked(cells: Sequence[Value]) -> tuple[tuple[Value, ...], Indices]:
-    """The distinct values in order, and each cell's index among them."""
+    """Return the distinct values in order, and each cell's index among them."""
     if all(type(cell) is float for cell in cells):
         floats, ranks = np.unique(np.array(cells), return_inverse=True)
         return tuple(floats.tolist()), ranks.astype(np.int64)
@@ -62,11 +63,10 @@ def _ranked(cells: Sequence[Value]) -> tuple[tuple[Value, ...], Indices]:
 def _find_parents(
     position: int, recorded: Indices, blank: NDArray[np.bool_], blank_counts: list[int]
 ) -> tuple[int, ...]:
-    """The one or two parameters whose values decide when this one is blank.
+    """Return the one or two parameters whose values decide when this one is blank.
 
     Without any, a blank is the value None.
     """
-
     if not blank.any() or blank.all():
         return ()
     # A column with nearly as many values as rows would "decide" anything.
@@ -81,9 +81,10 @@ def _find_parents(
 
     def overlap(other: int) -> tuple[float, int]:
         size = int(recorded[sample[0], other].max(initial=recorded[sample[1], other].max())) + 1
+        if size > most_groups:
+            return math.inf, size
         counts = [np.bincount(recorded[rows, other], minlength=size) for rows in sample]
-        few_values = size <= most_groups
-        return np.minimum(*(each / each.sum() for each in counts)).sum() if few_values else 2, size
+        return np.minimum(*(count / count.sum() for count in counts)).sum(), size
 
     candidates = sorted(candidates, key=overlap)[:_LIKELY_PARENTS]
     for count in (1, 2):
@@ -107,8 +108,10 @@ def _group(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
 
 
 def sort_key(value: Value) -> tuple[int, float | str, bool]:
-    """None, then false and true, then numbers, with 1 before 1.0, then text."""
+    """Order None first, then false and true, then numbers, with 1 before 1.0, then text."""
     if value is None:
         return 0, 0, False
-    kind = 1 if isinstance(value, bool) else 3 if isinstance(value, str) else 2
+    if isinstance(value, bool):
+        return 1, value, False
+    kind = 3 if isinstance(value, str) else 2
     return kind, value, isinstance(value, float)

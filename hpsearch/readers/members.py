@@ -1,7 +1,6 @@
 """From what the user named to the tables of a comparison, each loaded only when it is needed."""
 
 import hashlib
-import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,18 +11,15 @@ from typing import Any
 
 import pandas as pd
 
-from hpsearch.errors import UserError, unknown
+from hpsearch.errors import UserError
 from hpsearch.options import ReadOptions
-from hpsearch.readers import public, read
-from hpsearch.readers.read import Source
+from hpsearch.readers.catalogue import is_name, read_one, suites
+from hpsearch.readers.read import Source, read_tables
 from hpsearch.readers.textfiles import plain_name
 from hpsearch.table import cache
 from hpsearch.table.table import Table
 
 type Sources = Table | Source | Sequence[Table | Source] | Mapping[str, Table | Source]
-
-# A bundled cache with this axis is a suite.
-_DATASET = "dataset"
 
 
 @dataclass(frozen=True)
@@ -36,93 +32,42 @@ class Member:
     """Whether the user should be told how it was read."""
 
 
-def _bundled_suites() -> dict[str, list[str]]:
-    grids = {
-        name: cache.read_manifest(path).study.grid for name, path in read.bundled_tables().items()
-    }
-    return {name: grid[0][_DATASET] for name, grid in grids.items() if _DATASET in grid[0]}
-
-
-def suites() -> dict[str, list[str]]:
-    """The suites that can be named, with their tables' full names."""
-    parts = {
-        name: list(each.tables) for name, each in public.BENCHMARKS.items()
-    } | _bundled_suites()
-    return {name: [f"{name}/{table}" for table in tables] for name, tables in parts.items()}
-
-
-def _is_name(source: object) -> bool:
-    """A file or a cache of the user's goes before a built-in name."""
-    return isinstance(source, str) and not (
-        Path(source).is_file() or Path(source, cache.MANIFEST).is_file()
-    )
-
-
-def read_one(source: Source, options: ReadOptions) -> Table:
-    name = str(source) if _is_name(source) else ""
-    suite, _, part = name.partition("/")
-    if (
-        not name
-        or suite not in (known := suites())
-        or (not part and suite not in public.BENCHMARKS)
-    ):
-        return read.read_table(source, options)
-    if not part:
-        raise UserError(f"{name} is a suite. Name one of its tables: {', '.join(known[name])}.")
-    if name not in known[suite]:
-        raise unknown("table", name, known[suite])
-    if name in public.TABLES:
-        frame, params = public.load_frame(name)
-        table = read.read_table(frame, replace(options, params=options.params or params))
-    else:
-        folder = read.bundled_tables()[suite]
-        params = [each for each in cache.read_manifest(folder).study.grid[0] if each != _DATASET]
-        where = (options.where or {}) | {_DATASET: part}
-        table = read.read_table(
-            folder, replace(options, params=options.params or params, where=where)
-        )
-        table = replace(table, notes=table.notes if options.where else [])
-    return replace(table, name=name, arguments=[name, *options.arguments()])
-
-
 def is_suite(sources: Sources, per: str | None) -> bool:
+    if per or isinstance(sources, list | tuple):
+        return True
     if isinstance(sources, Mapping):
         # A dict of columns, such as cv_results_, is one table.
         kinds = Table, pd.DataFrame, str, os.PathLike, Mapping
-        return bool(per) or all(isinstance(each, kinds) for each in sources.values())
-    return (
-        bool(per)
-        or isinstance(sources, list | tuple)
-        or (_is_name(sources) and sources in suites())
-    )
+        return all(isinstance(source, kinds) for source in sources.values())
+    return is_name(sources) and sources in suites()
 
 
 def members(sources: Sources, options: ReadOptions, per: str | None) -> list[Member]:
+    """Return a member for each table in `sources`, each under a different name."""
     named: list[tuple[str | None, Any]] = [(None, sources)]
     if isinstance(sources, list | tuple):
-        named = [(None, each) for each in sources]
+        named = [(None, source) for source in sources]
     elif isinstance(sources, Mapping) and is_suite(sources, None):
-        named = [(str(name), each) for name, each in sources.items()]
-    found, hints = [], []
+        named = [(str(name), source) for name, source in sources.items()]
+    tables, folders = [], []
     for name, source in named:
-        own = list(_members(source, options, per))
-        if name is not None and len(own) == 1 and not per:
-            own = [replace(own[0], name=name)]
+        parts = list(_members(source, options, per))
+        if name is not None and len(parts) == 1 and not per:
+            parts = [replace(parts[0], name=name)]
         elif name is not None or (per and len(named) > 1):
-            own = [replace(each, name=f"{name or name_of(source)}/{each.name}") for each in own]
-        found += own
-        hints += [
-            Path(source).resolve().parent.name if isinstance(source, str | Path) else ""
-        ] * len(own)
-    if not found:
+            parts = [replace(part, name=f"{name or name_of(source)}/{part.name}") for part in parts]
+        tables += parts
+        folder = Path(source).resolve().parent.name if isinstance(source, str | Path) else ""
+        folders += [folder] * len(parts)
+    if not tables:
         raise UserError("Name at least one table; `hpsearch tables` lists the built-in ones.")
-    origins = Counter(each.origin for each in found)
-    if twice := [each.name for each in found if each.origin and origins[each.origin] > 1]:
+    origins = Counter(member.origin for member in tables)
+    if twice := [member.name for member in tables if member.origin and origins[member.origin] > 1]:
         raise UserError(f"The table {twice[0]} is given twice. Keep one.")
-    names = distinct_names([each.name for each in found], hints)
+    names = distinct_names([member.name for member in tables], folders)
     return [
-        replace(each, name=name, load=partial(_renamed, each.load, name))
-        for each, name in zip(found, names, strict=True)
+        replace(member, name=name, load=partial(_renamed, member.load, name))
+        for member, name in zip(tables, names, strict=True)
     ]
 
 
@@ -132,24 +77,27 @@ def _members(source: Table | Source, options: ReadOptions, per: str | None) -> I
             raise UserError("This table is already read. Give its file, to read it with options.")
         yield Member(source.name, lambda: source)
     elif per:
-        for value, table in read.read_tables(source, options, per).items():
+        for value, table in read_tables(source, options, per).items():
             origin = _origin(source, table.arguments[1:])
             yield Member(value, partial(replace, table), origin, users_file=True)
+    elif built_in := _built_in_tables(source):
+        for name in built_in:
+            yield Member(name, partial(read_one, name, options), _origin(name, options.arguments()))
     else:
-        known = suites() if _is_name(source) else {}
-        for each in known.get(str(source) if known else "", [source]):
-            origin, built_in = _origin(each, options.arguments()), _is_built_in(each, known)
-            name = str(each) if built_in else name_of(each)
-            yield Member(
-                name,
-                partial(read_one, each, options),
-                origin,
-                users_file=bool(origin) and not built_in,
-            )
+        origin = _origin(source, options.arguments())
+        load = partial(read_one, source, options)
+        yield Member(name_of(source), load, origin, users_file=bool(origin))
 
 
-def _is_built_in(source: Source, known: dict[str, list[str]]) -> bool:
-    return bool(known) and any(source in tables for tables in known.values())
+def _built_in_tables(source: Source) -> list[str]:
+    """Return the tables of the built-in suite that `source` names, or the one table of it."""
+    if not is_name(source):
+        return []
+    name = str(source)
+    known = suites()
+    if name in known:
+        return known[name]
+    return [name] if any(name in tables for tables in known.values()) else []
 
 
 def name_of(source: Source) -> str:
@@ -175,19 +123,8 @@ def _renamed(load: Callable[[], Table], name: str) -> Table:
 
 
 def distinct_names(names: list[str], folders: list[str]) -> list[str]:
-    """Names that are alike get their folder's name, or else a number."""
+    """Tell names that are alike apart by their folder's name, or else by a number."""
     names = [
         f"{f}/{n}" if names.count(n) > 1 and f else n for n, f in zip(names, folders, strict=True)
     ]
     return [f"{name} ({i})" if names.count(name) > 1 else name for i, name in enumerate(names, 1)]
-
-
-def listing() -> Iterator[tuple[str, str, str, str]]:
-    """The name, size, source and licence of each table and suite that can be named."""
-    known = suites()
-    for name, folder in read.bundled_tables().items():
-        size = sum(math.prod(map(len, b.values())) for b in cache.read_manifest(folder).study.grid)
-        count = len(known.get(name, [name]))
-        yield name, f"{count} x " * (count > 1) + f"{size // count:,}", "hpsearch's trainer", "MIT"
-    for name, each in public.BENCHMARKS.items():
-        yield name, f"{len(each.tables)} x {each.configurations:,}", each.source, each.licence

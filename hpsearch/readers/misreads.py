@@ -20,8 +20,10 @@ _SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "average"}
 def without_decoration(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Drop copies of the header, a row of units below it and a last row of totals, and say so."""
     again = repeats_header(cells)
-    notes = [f"Rows that repeat the header are left out: {again.sum():,}."] * bool(again.any())
-    cells = cells[~again] if again.any() else cells
+    notes = []
+    if again.any():
+        notes.append(f"Rows that repeat the header are left out: {again.sum():,}.")
+        cells = cells[~again]
     if len(cells) < 3:
         return cells, notes
     first, second = ([type(parse_cell(cell)) for cell in cells.iloc[row]] for row in (0, 1))
@@ -31,19 +33,24 @@ def without_decoration(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     has_units = above_numbers.count(str) > 1 and not {int, float} & set(first)
 
     # `sum` can also be a parameter's value, but hardly once only, capitalised or beside blanks.
-    last, label = cells.iloc[-1], cells.iloc[:, 0].iloc[-1]
+    last = cells.iloc[-1]
+    label = last.iloc[0]
     has_totals = (
         label.lower().rstrip(":") in _SUMMARY_LABELS
         and (cells.iloc[:, 0] == label).sum() == 1
         and (label.istitle() or (last == "").any())
     )
-    for found, row, what in ((has_units, 0, "units"), (has_totals, -1, "totals")):
-        notes += [f"Row {cells.index[row]} holds {what}, and is left out."] * bool(found)
-    return cells.iloc[int(has_units) : len(cells) - int(has_totals)], notes
+    if has_units:
+        notes.append(f"Row {cells.index[0]} holds units, and is left out.")
+        cells = cells.iloc[1:]
+    if has_totals:
+        notes.append(f"Row {cells.index[-1]} holds totals, and is left out.")
+        cells = cells.iloc[:-1]
+    return cells, notes
 
 
 def refuse_typing_errors(table: Table) -> None:
-    """A mistyped cell would become a value of its own, and fill the grid with holes."""
+    """Refuse a mistyped cell, which would become a value and fill the grid with holes."""
     space = table.space
     has_holes = space.size > len(space.recorded)
     for parameter, indices in zip(space.parameters, space.recorded.T, strict=True):
@@ -70,18 +77,20 @@ def _near_twins(parameter: Parameter) -> str | None:
     for value in parameter.values:
         if isinstance(value, str) and len(value) > 1:
             plain = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
-            if (twin := seen.setdefault(plain, value)) != value:
+            twin = seen.setdefault(plain, value)
+            if twin != value:
                 return f"has both {shortened(twin)!r} and {shortened(value)!r}"
     return None
 
 
 def refuse_unmarked_crash(table: Table) -> None:
-    """A script that starts its loss at 0 leaves that for a run that crashes."""
+    """Refuse a loss of 0 that looks like the starting value, left by a run that crashed."""
     runs = table.runs().dropna(subset="score")
     zero, others = runs[runs["score"] == 0], runs[runs["score"] != 0]
     is_loss = _LOSSES & {*names.words(table.legend.score)} and not table.space.maximize
-    if not is_loss or zero.empty or len(others) < 2 or (least := others["score"].min()) < 0:
+    if not is_loss or zero.empty or len(others) < 2 or others["score"].min() < 0:
         return
+    least = others["score"].min()
     far_below = least > 2 * (others["score"].median() - least) and len(others) > 2
     if far_below or zero["train_seconds"].max() < others["train_seconds"].min() / 2:
         raise UserError(

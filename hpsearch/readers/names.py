@@ -94,12 +94,12 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def canonical(name: str) -> str:
-    """The same for "Val Accuracy", "valAccuracy" and "val_accuracy"."""
+    """Return one spelling for "Val Accuracy", "valAccuracy" and "val_accuracy"."""
     return "_".join(words(name))
 
 
 def without_prefix(name: str) -> str:
-    """lr for param_lr, params_lr, params.lr and config/lr, as the tools write it."""
+    """Return lr for param_lr, params_lr, params.lr and config/lr, as the tools write it."""
     return re.sub(r"(?i)^(params?|config|metrics|user[_ ]attrs)[_./ ](?=.)", "", name)
 
 
@@ -117,12 +117,12 @@ def find_column(columns: Collection[str], name: str) -> str:
 
 
 def is_maximized(name: str) -> bool | None:
-    """None where the name does not say."""
-    found = set() if is_spread(name) else set(words(name))
-    up, down = bool(found & _MAXIMIZED), bool(found & _MINIMIZED)
-    if found & {"neg", "negative"} and down and not up:
-        return True if "neg" in found else None  # scikit-learn negates errors: neg_log_loss
-    if up and "loss" in found and found & {"dice", "iou", "ssim"}:
+    """Tell whether a high value is good, or return None if the name does not say."""
+    parts = set() if is_spread(name) else set(words(name))
+    up, down = bool(parts & _MAXIMIZED), bool(parts & _MINIMIZED)
+    if parts & {"neg", "negative"} and down and not up:
+        return True if "neg" in parts else None  # scikit-learn negates errors: neg_log_loss
+    if up and "loss" in parts and parts & {"dice", "iou", "ssim"}:
         return False
     return up if up != down else None
 
@@ -141,18 +141,18 @@ def is_training(name: str) -> bool:
 
 
 def _is_measured_on(name: str, splits: frozenset[str]) -> bool:
-    found = words(name)
-    at_an_end = splits & {*found[:1], *found[-1:]} - {"eval"}
-    return bool(at_an_end or (splits & {*found} and is_metric(name))) and not (
-        _QUALIFIER & {*found} or is_time(name)
-    )
+    parts = words(name)
+    if _QUALIFIER & {*parts} or is_time(name):
+        return False
+    ends = {*parts[:1], *parts[-1:]} - {"eval"}
+    return bool(splits & ends or (splits & {*parts} and is_metric(name)))
 
 
 def is_metric(name: str) -> bool:
-    """Whether it sounds like a metric, even without val or test. focal_loss_gamma is a setting."""
-    found = words(name)
-    ends_as_setting = _HYPERPARAMETER.intersection(found[-1:]) - {"k", "l1", "l2", "max", "min"}
-    return bool(_METRIC & {*found}) and not (_QUALIFIER & {*found} or ends_as_setting)
+    """Tell whether it names a metric, even without val or test. focal_loss_gamma does not."""
+    parts = words(name)
+    ends_as_setting = _HYPERPARAMETER.intersection(parts[-1:]) - {"k", "l1", "l2", "max", "min"}
+    return bool(_METRIC & {*parts}) and not (_QUALIFIER & {*parts} or ends_as_setting)
 
 
 def is_measure(name: str) -> bool:
@@ -160,9 +160,9 @@ def is_measure(name: str) -> bool:
 
 
 def is_spread(name: str) -> bool:
-    """A metric's standard deviation, error or rank, if it is a metric's at all."""
-    found = {*words(name)}
-    return bool(_SPREAD & found or {"standard", "error"} <= found) and "explained" not in found
+    """Tell whether a metric's name is that of its standard deviation, standard error or rank."""
+    parts = {*words(name)}
+    return bool(_SPREAD & parts or {"standard", "error"} <= parts) and "explained" not in parts
 
 
 def is_accuracy(name: str) -> bool:
@@ -170,22 +170,22 @@ def is_accuracy(name: str) -> bool:
 
 
 def metric_of(name: str) -> list[str]:
-    """The words that val_accuracy, train_acc and test_acc have in common."""
-    found = ["accuracy" if word == "acc" else word for word in words(name)]
-    return [word for word in found if word not in _VALIDATION | _TRAINING | {"test"}]
+    """Return the words that val_accuracy, train_acc and test_acc have in common."""
+    parts = ["accuracy" if word == "acc" else word for word in words(name)]
+    return [word for word in parts if word not in _VALIDATION | _TRAINING | {"test"}]
 
 
 def is_outcome(name: str) -> bool:
-    """Where a run ended, or what it used: best_epoch, epochs_run, gpu_memory, num_params."""
-    found = words(name)
+    """Tell whether it names where a run ended or what it used: best_epoch, gpu_memory, n_params."""
+    parts = words(name)
     counted = re.fullmatch(
         r"((n|num|total|trainable|model|number_of)_)+param(eter)?s?(_m)?|param(eter)?s?_count|"
         r"model_size.*|.*_per_(s|sec|second)",
         canonical(name),
     )
-    ended = _LENGTH & {*found} and {"stop", "run", "ran", "used", "done"} & {*found}
-    sets = _HYPERPARAMETER.intersection(found[-1:]) or {"use", "load", "keep", "restore"} & {*found}
-    return bool(counted or ((ended or _OUTCOME & {*found}) and not sets))
+    ended = _LENGTH & {*parts} and {"stop", "run", "ran", "used", "done"} & {*parts}
+    sets = _HYPERPARAMETER.intersection(parts[-1:]) or {"use", "load", "keep", "restore"} & {*parts}
+    return bool(counted or ((ended or _OUTCOME & {*parts}) and not sets))
 
 
 def is_of_one_fold(name: str) -> bool:
@@ -193,13 +193,13 @@ def is_of_one_fold(name: str) -> bool:
 
 
 def is_length(name: str) -> bool:
-    """epochs or steps, which may have been set, or be where a run stopped."""
+    """Tell whether it counts epochs or steps, which may be set, or be where a run stopped."""
     return bool(_LENGTH & {*words(name)}) and not _HYPERPARAMETER & {*words(name)}
 
 
 def is_hyperparameter(name: str) -> bool:
-    found = {*words(name)}
-    sure = _HYPERPARAMETER & found and not found & (_OUTCOME | _METRIC | {"grad", "mean", "avg"})
+    parts = {*words(name)}
+    sure = _HYPERPARAMETER & parts and not parts & (_OUTCOME | _METRIC | {"grad", "mean", "avg"})
     return bool(sure) or canonical(name) in ("loss", "loss_fn", "loss_function", "max_grad_norm")
 
 
@@ -208,37 +208,38 @@ def is_coordinate(name: str) -> bool:
 
 
 def is_count_or_share(name: str) -> bool:
-    """scikit-learn's parameters for which 1 is one item, and 1.0 is all of them."""
+    """Tell whether scikit-learn reads this parameter's 1 as one item, and its 1.0 as all."""
     return bool(
         re.search(r"(max_features|max_samples|min_samples_\w+|m(ax|in)_df)$", canonical(name))
     )
 
 
 def is_time(name: str) -> bool:
-    found = [word for word in words(name) if word not in ("in", "taken", "spent", "total")]
-    if {"max", "limit", "budget", "timeout"} & {*found} or not found:
+    parts = [word for word in words(name) if word not in ("in", "taken", "spent", "total")]
+    if {"max", "limit", "budget", "timeout"} & {*parts} or not parts:
         return False
-    unit = found[-1] in _UNITS
-    spelt_out = unit and len(found[-1]) > 2 and found[-1] not in ("min", "day", "days", "second")
-    return spelt_out or bool(_TIME & {*found[-1 - unit :]}) or found[:2] == ["time", "per"]
+    unit = parts[-1] in _UNITS
+    spelt_out = unit and len(parts[-1]) > 2 and parts[-1] not in ("min", "day", "days", "second")
+    ending = parts[-2:] if unit else parts[-1:]
+    return spelt_out or bool(_TIME & {*ending}) or parts[:2] == ["time", "per"]
 
 
 def seconds_per_unit(name: str) -> float:
-    """60 for train_minutes and time (min), but 1 for min_time."""
-    found = words(name)
-    units = [word for word in found if len(word) > 3 or word in ("ms", "hr", "hrs", "sec")]
-    units += [*found[-1:], *(word for word in found[1:] if word == "min")]
+    """Return 60 for train_minutes and time (min), but 1 for min_time."""
+    parts = words(name)
+    units = [word for word in parts if len(word) > 3 or word in ("ms", "hr", "hrs", "sec")]
+    units += [*parts[-1:], *(word for word in parts[1:] if word == "min")]
     return next((_UNITS[word] for word in units if word in _UNITS), 1)
 
 
 def is_record(name: str) -> bool:
-    """A run's number, date or remark, which is never a parameter."""
+    """Tell whether it names a run's number, date or remark, which is never a parameter."""
     worded = _RECORD_WORDS & {*words(name)} and not is_hyperparameter(name)
     return bool(worded or _RECORD.fullmatch(canonical(name)))
 
 
 def is_label(name: str) -> bool:
-    """What may name a run, as output_dir does, or be a setting, as layer_index is."""
+    """Tell whether it is named like a label: output_dir, but also the setting layer_index."""
     last = words(name)[-1:]
     return bool(_LABEL & {*last}) and not (last == ("name",) and is_hyperparameter(name))
 

@@ -26,14 +26,14 @@ def keep_rows(frame: pd.DataFrame, where: Where, parse: bool) -> pd.DataFrame:
 
 
 def split_rows(frame: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
-    """The rows of each value, under the text that --where takes for it, in sorted order."""
+    """Return the rows of each value, under the text that --where takes for it, in sorted order."""
     values, positions = to_values(frame[column], parse=True)
     parts = frame.groupby(np.array(list(map(str, values)), object)[positions]).indices
     return {str(value): frame.iloc[parts[str(value)]] for value in sorted(values, key=sort_key)}
 
 
 def _matches(values: list[Value], wanted: Any) -> list[bool]:
-    """1 finds 1.0 or True only in a column that has no 1."""
+    """Mark the values that are `wanted`. 1 finds 1.0 or True only in a column that has no 1."""
     read = to_value(parse_cell(wanted) if isinstance(wanted, str) else wanted, typed=True)
     if isinstance(wanted, str) and wanted in values and str(read) != wanted:
         read = wanted  # A code such as 01, which stayed text.

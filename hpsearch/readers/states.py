@@ -4,7 +4,7 @@ import re
 import shlex
 import unicodedata
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,32 +31,41 @@ _SUCCESS_FLAG = re.compile(r"(is )?(success|succeeded|finished|completed)")
 _ERROR_TEXT = re.compile(r"error( message| msg)?|exception|traceback|fail(ure)? reason")
 _MOST_STATES = 20
 
-type State = tuple[str, str]
-"""finished, failed, unfinished or unknown; and the word that says so."""
+
+class Ending(NamedTuple):
+    kind: str
+    """finished, failed, unfinished or unknown."""
+    word: str
+    """The word that says so."""
 
 
 def finished_runs(export: Export) -> Export:
-    """A tool's failed run is an exception or a crash, which is not data, and is left out.
+    """Leave out the runs that did not finish. A tool's failed run is a crash, and is not data.
 
-    In a plain table with `train_seconds` it is a failed run, and loses only its scores.
+    In a plain table with `train_seconds` a failed run stays, and loses only its scores.
     """
     frame = export.frame
-    kinds, words, own = np.full(len(frame), "", object), np.full(len(frame), "", object), {}
+    kinds = np.full(len(frame), "", object)
+    words = np.full(len(frame), "", object)
+    settled = {}
     for name in frame.columns:
-        if name in (export.params or []) or not (found := _states(frame[name])):
+        told = None if name in (export.params or []) else _endings(frame[name])
+        if not told:
             continue
-        own[name] = Finding("label", "it says how each run ended")
-        states, positions = found
-        kind, word = (np.array(each, object)[positions] for each in zip(*states, strict=True))
+        settled[name] = Finding("label", "it says how each run ended")
+        endings, positions = told
+        kind = np.array([ending.kind for ending in endings], object)[positions]
+        word = np.array([ending.word for ending in endings], object)[positions]
         marked = np.isin(kind, ["failed", "unfinished"]) & (kinds == "")
         kinds[marked], words[marked] = kind[marked], word[marked]
-    if not own:
+    if not settled:
         return export
 
-    export = replace(export, settled=export.settled | own)
-    failed, left_out = kinds == "failed", kinds != ""
+    export = replace(export, settled=export.settled | settled)
+    left_out = kinds != ""
     if "train_seconds" in map(names.canonical, frame.columns):
-        export, left_out = replace(export, failed=frame.index[failed]), left_out & ~failed
+        export = replace(export, failed=frame.index[kinds == "failed"])
+        left_out = kinds == "unfinished"
     if not left_out.any():
         return export
     counted = pd.Series(words[left_out]).value_counts().sort_index()
@@ -67,8 +76,8 @@ def finished_runs(export: Export) -> Export:
     return replace(export, frame=frame[~left_out], notes=notes)
 
 
-def _states(column: pd.Series[Any]) -> tuple[list[State], Any] | None:
-    """Each distinct cell's state, and each row's position among them, if it tells states."""
+def _endings(column: pd.Series[Any]) -> tuple[list[Ending], Any] | None:
+    """Return each distinct cell's ending and each row's position, if the column tells endings."""
     name = " ".join(names.words(str(column.name)))
     is_status = bool(_STATUS.fullmatch(name.replace(" ", "_")))
     is_flag = _FAILURE_FLAG.fullmatch(name) or _SUCCESS_FLAG.fullmatch(name)
@@ -87,44 +96,44 @@ def _states(column: pd.Series[Any]) -> tuple[list[State], Any] | None:
         yes, no = yes | {"1", "1 0"}, no | {"0", "0 0"}
     if is_flag and {*texts} <= yes | no | {""}:
         bad, word = (yes, name) if _FAILURE_FLAG.fullmatch(name) else (no, "failed")
-        return [("failed" if text in bad else "finished", word) for text in texts], positions
+        return [Ending("failed" if text in bad else "finished", word) for text in texts], positions
     if is_numeric(column) and not is_status:
         return None
     if _ERROR_TEXT.fullmatch(name):
-        return [("failed" if text else "finished", "failed") for text in texts], positions
+        return [Ending("failed" if text else "finished", "failed") for text in texts], positions
 
-    states = list(map(_state, texts))
-    kinds = {kind for (kind, _), text in zip(states, texts, strict=True) if text}
+    endings = list(map(_ending, texts))
+    kinds = {kind for (kind, _), text in zip(endings, texts, strict=True) if text}
     if is_status:
         if {"finished", "unknown"} <= kinds:
-            raise _unknown_state(str(column.name), cells, states)
-        return states, positions
+            raise _unknown_state(str(column.name), cells, endings)
+        return endings, positions
     if kinds - {"unfinished"} == {"finished", "failed"} and not {*texts} & {"true", "false"}:
-        return states, positions
-    crashes = [re.match(rf"(cuda )?({_CRASH})\b", text) if is_remark else None for text in texts]
-    if any(crashes):
-        return [("failed", c[2]) if c else ("finished", "") for c in crashes], positions
-    return None
+        return endings, positions
+    if not is_remark:
+        return None
+    crashes = [re.match(rf"(cuda )?({_CRASH})\b", text) for text in texts]
+    endings = [Ending("failed", crash[2]) if crash else Ending("finished", "") for crash in crashes]
+    return (endings, positions) if any(crashes) else None
 
 
 def _spelt(cell: object) -> str:
-    text = " ".join(
-        re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", str(cell)[:200]).lower())
-    ).removeprefix("trialstate ")
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", str(cell)[:200]).lower())
+    text = " ".join(words).removeprefix("trialstate ")
     return "" if text in ("none", "nan", "na", "n a", "null") else text
 
 
-def _state(text: str) -> State:
+def _ending(text: str) -> Ending:
     if not text or _FINISHED.fullmatch(text):
-        return "finished", text
+        return Ending("finished", text)
     for kind, pattern in (("failed", _FAILED), ("unfinished", _UNFINISHED)):
-        if found := pattern.search(text):
-            return kind, found[0]
-    return "finished" if _FINISHED.fullmatch(text.split()[0]) else "unknown", text
+        if match := pattern.search(text):
+            return Ending(kind, match[0])
+    return Ending("finished" if _FINISHED.fullmatch(text.split()[0]) else "unknown", text)
 
 
-def _unknown_state(name: str, cells: list[Any], states: list[State]) -> UserError:
-    cell = {kind: cell for cell, (kind, word) in zip(cells, states, strict=True) if word}
+def _unknown_state(name: str, cells: list[Any], endings: list[Ending]) -> UserError:
+    cell = {kind: cell for cell, (kind, word) in zip(cells, endings, strict=True) if word}
     keep = shlex.quote(f"{name}={cell['finished']}")
     return UserError(
         f"Cannot tell whether a run has finished if its {name} is {shortened(cell['unknown'])!r}. "

@@ -94,7 +94,8 @@ def read_text(path: Path) -> str:
     )
     # Valid UTF-8 is UTF-8, however odd its text looks.
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in (text := str(match)):
+    text = "" if match is None else str(match)
+    if match is None or "\0" in text:
         raise UserError(f"{path} is not a text file. Save it as text, in UTF-8.")
     # Read as Windows-1252, another script becomes words made of accented letters alone.
     if match.encoding == "cp1252":
@@ -105,15 +106,16 @@ def read_text(path: Path) -> str:
 
 
 def _blocks(file: IO[bytes], path: Path) -> Iterator[bytes]:
-    """A compressed file shows its size only as it is read."""
+    """Yield blocks up to the limit: a compressed file shows its size only as it is read."""
     size = 0
     while block := file.read(_LONGEST_ROW):
-        limits.check_bytes(size := size + len(block), path)
+        size += len(block)
+        limits.check_bytes(size, path)
         yield block
 
 
 def parse_cells(text: str, path: Path) -> pd.DataFrame:
-    """`split_cells`, without the copies of the header that joining files leaves."""
+    """Do as `split_cells`, and drop the copies of the header that joining files leaves."""
     cells = split_cells(text, path)
     return cells[~repeats_header(cells)]
 
@@ -123,7 +125,7 @@ def repeats_header(cells: pd.DataFrame) -> pd.Series[bool]:
 
 
 def split_cells(text: str, path: Path) -> pd.DataFrame:
-    """A delimited file's cells as stripped text, indexed by their row in a spreadsheet.
+    """Return a delimited file's cells as stripped text, indexed by their row in a spreadsheet.
 
     A title above the header, empty rows and columns without a name are left out.
     """
@@ -160,12 +162,13 @@ def _are_values(header: list[str], below: list[str]) -> bool:
         cells = (parse_cell(cell.strip().replace(",", ".")) for cell in row)
         return {column for column, cell in enumerate(cells) if type(cell) in (int, float)}
 
-    found = numbers(header)
-    return 2 * len(found) > len(header) or bool(found and below and found >= numbers(below))
+    in_header = numbers(header)
+    like_the_row_below = bool(in_header and below and in_header >= numbers(below))
+    return 2 * len(in_header) > len(header) or like_the_row_below
 
 
 def _layout(stream: IO[str], delimiter: str) -> _Layout | None:
-    """Where the header would be with this delimiter, and how well the first rows agree."""
+    """Return where the header would be with this delimiter, and how well the first rows agree."""
     stream.seek(0)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
     reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)

@@ -18,13 +18,14 @@ _LONGEST_RUN = 1e8
 
 
 def to_seconds(column: pd.Series[Any]) -> pd.Series[float]:
-    """From numbers in the header's unit, or durations such as 44.8min and 0 days 00:00:20."""
+    """Convert numbers in the header's unit, or durations such as 44.8min and 0 days 00:00:20."""
     if column.dtype.kind == "m":
         return pd.to_timedelta(column).dt.total_seconds()
     seconds = to_numbers(column, strict=False) * names.seconds_per_unit(str(column.name))
     if column.dtype.kind in "iuf" or not seconds.hasnans:
         return seconds
-    if not (others := classify(column)[1]).any():
+    _, others = classify(column)
+    if not others.any():
         return seconds
     # pandas would drop a decimal comma, and read 1,5h as 15h.
     text = as_text(column[others]).str.replace(r"(\d),(\d)", r"\1.\2", regex=True)
@@ -59,7 +60,7 @@ def seconds_between(start: pd.Series[Any], end: pd.Series[Any]) -> pd.Series[flo
 
 
 def likely_time(frame: pd.DataFrame, scored: pd.Series[bool], has_epochs: bool) -> str | None:
-    """The column of `frame` that --time could name without an error or a wrong cost."""
+    """Return the column of `frame` that --time could name without an error or a wrong cost."""
     other_work = _OTHER_WORK | (set() if has_epochs else {"epoch"})
     named = [c for c in frame.columns if names.is_time(c) and not other_work & {*names.words(c)}]
     for name in sorted(named, key=lambda name: not names.is_training(name)):
@@ -75,24 +76,24 @@ def likely_time(frame: pd.DataFrame, scored: pd.Series[bool], has_epochs: bool) 
 def undo_running_total(
     rows: pd.DataFrame, name: str, cumulative: bool | None
 ) -> pd.Series[float] | None:
-    """Each row's own seconds, if `train_seconds` is a running total, of a run or of the file."""
+    """Return each row's seconds if `train_seconds` is a running total, of a run or of the file."""
     if cumulative is False:
         return None
     seconds = rows["train_seconds"].dropna()
-    runs, in_file = rows["run"].loc[seconds.index], seconds.sort_index()
+    runs = rows["run"].loc[seconds.index]
+    in_file = seconds.sort_index()
     named = bool(_TOTAL_WORDS & {*names.words(name)})
     has_epochs = runs.duplicated().any()
     if runs.nunique() > 1 and in_file.is_monotonic_increasing:
-        own = in_file.diff().fillna(in_file)
         if cumulative:
-            return own
+            return in_file.diff().fillna(in_file)
         # A grid in order of size grows too, but not from one run's time to that of them all.
         grows = len(in_file) >= 8 and in_file.iloc[-1] >= len(in_file) / 2 * in_file.iloc[0] > 0
         if grows and name != "train_seconds" and (named or has_epochs):
             raise _total_or_not(name, "from each row to the next")
 
-    steps = seconds.groupby(runs).diff()
-    own, steps = steps.fillna(seconds), steps.dropna()
+    increases = seconds.groupby(runs).diff()
+    steps = increases.dropna()
     if steps.empty or (steps < 0).any():
         if cumulative:
             raise UserError(f"{name} does not grow like a running total. Leave --cumulative out.")
@@ -101,7 +102,7 @@ def undo_running_total(
     growth = steps / seconds.groupby(runs).transform("first").loc[steps.index]
     steady = len(steps) > 1 and growth.between(0.7, 1.3).all()
     if cumulative or steady or (len(steps) >= 6 and growth.median() >= (0.05 if named else 0.5)):
-        return own
+        return increases.fillna(seconds)
     if (len(steps) >= 4 or named) and growth.median() >= 0.05:
         raise _total_or_not(name, "with every epoch")
     return None

@@ -14,7 +14,8 @@ from hpsearch.disk import locked, written_whole
 from hpsearch.errors import UserError
 
 FORMAT_VERSION = 2
-MANIFEST, RUNS = "manifest.json", "runs.jsonl"
+MANIFEST = "manifest.json"
+RUNS = "runs.jsonl"
 
 Json = dict[str, Any]
 Grid = list[dict[str, list[Any]]]
@@ -62,7 +63,7 @@ class Manifest(BaseModel, frozen=True):
 
 
 def configurations(grid: Grid, keeps_types: bool) -> list[Json]:
-    """Every configuration of a grid's blocks, once."""
+    """Return every configuration of a grid's blocks, once."""
     product = (
         dict(zip(block, values, strict=True))
         for block in grid
@@ -72,7 +73,7 @@ def configurations(grid: Grid, keeps_types: bool) -> list[Json]:
 
 
 def run_key(params: Json, seed: int, keeps_types: bool) -> str:
-    """The same in whatever order the parameters come."""
+    """Return a run's identity, which is the same in whatever order the parameters come."""
     return json.dumps([params if keeps_types else whole_as_int(params), seed], sort_keys=True)
 
 
@@ -88,7 +89,8 @@ def read_manifest(folder: Path) -> Manifest:
         raise UserError(f"{folder} is not a cache: it has no {MANIFEST}. Make one with `train`.")
     try:
         content = json.loads(path.read_bytes())
-        if (version := content["format_version"]) > FORMAT_VERSION:
+        version = content["format_version"]
+        if version > FORMAT_VERSION:
             raise UserError(f"{folder} has cache format {version}. Upgrade hpsearch to open it.")
         return Manifest.model_validate(content)
     except (ValueError, KeyError, TypeError) as error:
@@ -98,12 +100,13 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def read_runs(folder: Path) -> tuple[list[Json], int]:
-    """The finished runs, and the bytes that they fill.
+    """Return the finished runs, and the bytes that they fill.
 
     A crash can cut the last line short. That run was still in flight, and is left out.
     """
     path = folder / RUNS
-    runs, size = [], 0
+    runs = []
+    size = 0
     lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
     for number, line in enumerate(lines, 1):
         try:
@@ -123,7 +126,7 @@ def read_runs(folder: Path) -> tuple[list[Json], int]:
 
 
 class CacheWriter:
-    """Made by `open_cache`, which holds the lock."""
+    """Adds to a cache. Get one from `open_cache`, which holds the lock."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

@@ -21,7 +21,8 @@ COLUMNS = ["speedup", "speedup_low", "speedup_high"]
 
 def measure(name, arguments):
     table = hpsearch.read_table(name)
-    grid, params = table.to_frame().query("seed == 0").drop(columns="seed"), table.params
+    grid = table.to_frame().query("seed == 0").drop(columns="seed")
+    params = table.params
     options = {"params": params, "seeds": arguments.seeds, "budget": 50, "jobs": arguments.jobs}
     whole = hpsearch.compare(grid, arguments.searchers, **options).summary
     for count in arguments.rows:
@@ -61,9 +62,9 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     parts = {name: "tuning" if name in TUNING else "others" for name in TABLES}
     names = [name for name in parts if arguments.only in (None, parts[name])]
-    found = pd.concat(rows for name in names for rows in measure(name, arguments))
+    measured = pd.concat(rows for name in names for rows in measure(name, arguments))
     if arguments.csv:
-        found.to_csv(arguments.csv, index=False)
-    print(found.round(2).to_string(index=False))
-    by_part = found.groupby([found["table"].map(parts).to_numpy(), "rows"])
-    print(by_part[found.columns].apply(judged).round(2))
+        measured.to_csv(arguments.csv, index=False)
+    print(measured.round(2).to_string(index=False))
+    by_part = measured.groupby([measured["table"].map(parts).to_numpy(), "rows"])
+    print(by_part[measured.columns].apply(judged).round(2))

@@ -26,7 +26,8 @@ def write_cache(grid, report, epochs=3):
 
 
 def test_check_gives_each_columns_role_and_why(cli):
-    names = "val_loss test_loss train_loss val_loss_std best_epoch epoch_time pid grad_norm".split()
+    names = ["val_loss", "test_loss", "train_loss", "val_loss_std"]
+    names += ["best_epoch", "epoch_time", "pid", "grad_norm"]
     write_cache(GRID, lambda params: dict.fromkeys(names, params["lr"]) | {"aux_loss": None})
     columns = json.loads(cli("check", "cache", "--json").out)["columns"]
     assert {name: tuple(column.values()) for name, column in columns.items()} == {

@@ -98,7 +98,7 @@ def test_check_gives_each_columns_role_and_why(cli):
     frame = grid_frame(GRID | {"fold": [0, 1]}).assign(val_acc_std=0.1, out="/home/me/x", note="")
     frame.to_csv("t.csv", index=False)
     text = cli("check", "t.csv", "--json", "--time=train_seconds").out
-    assert {name: tuple(each.values()) for name, each in json.loads(text)["columns"].items()} == {
+    assert {name: tuple(role.values()) for name, role in json.loads(text)["columns"].items()} == {
         "lr": ("parameter", "the values form a full grid"),
         "width": ("parameter", "the values form a full grid"),
         "fold": ("repeat", "its name"),
@@ -153,8 +153,8 @@ def flags_in(message):
     """Every flag that a message offers, with the first of its choices."""
     message = re.sub(r"(--score|--test), from: ([^,.]+)", r"\1 \2", " ".join(message.split()))
     valued = r"--(?:params|where|score|test|time) (?:'[^']*'|[^\s;]*[^\s;.,])"
-    found = re.findall(rf"{valued}|--(?:no-)?cumulative|--m\w+imize", message)
-    return list(map(shlex.split, found))
+    flags = re.findall(rf"{valued}|--(?:no-)?cumulative|--m\w+imize", message)
+    return list(map(shlex.split, flags))
 
 
 @pytest.mark.parametrize("kind", QUESTIONS)
@@ -192,11 +192,13 @@ def test_a_headers_unit_applies_to_bare_numbers(name, seconds):
 
 @pytest.mark.parametrize("options", [{}, {"time": "train_seconds"}])
 def test_a_running_total_is_not_summed_again(options):
-    own = grid_frame(GRID, epochs=5).assign(train_seconds=np.resize([12, 10, 11], 30))
-    total = own.assign(train_seconds=own.groupby(["lr", "width"])["train_seconds"].cumsum())
+    per_epoch = grid_frame(GRID, epochs=5).assign(train_seconds=np.resize([12, 10, 11], 30))
+    total = per_epoch.assign(
+        train_seconds=per_epoch.groupby(["lr", "width"])["train_seconds"].cumsum()
+    )
     table = hpsearch.read_table(total.sample(frac=1, random_state=0), **options)
     pd.testing.assert_frame_equal(
-        table.to_frame(True), hpsearch.read_table(own).to_frame(True), check_dtype=False
+        table.to_frame(True), hpsearch.read_table(per_epoch).to_frame(True), check_dtype=False
     )
     assert "running total" in table.notes[0]
 

@@ -22,13 +22,13 @@ IMPORTERS = (
 
 
 def recognise(frame: pd.DataFrame, options: ReadOptions) -> Export:
-    """With the tool's prefixes gone from the names, and its seconds as a column."""
+    """Return what a tool's layout says of the frame, with seconds added and prefixes gone."""
     columns = ColumnFinder(frame, options)
     export = next(filter(None, (read(columns) for read in IMPORTERS)), None)
     if export is None:
-        seconds = (
-            None if columns.get("train_seconds") else columns.between("start_time", "end_time")
-        )
+        seconds = None
+        if not columns.get("train_seconds"):
+            seconds = columns.between("start_time", "end_time")
         export = Export(None, frame, seconds=seconds)
     if export.seconds is not None:
         name = str(export.seconds.name)
@@ -45,8 +45,9 @@ def recognise(frame: pd.DataFrame, options: ReadOptions) -> Export:
 
 
 def _without_prefixes(export: Export) -> Export:
-    """params_lr becomes lr, unless another column has that name."""
-    renamed, taken = {}, set(export.frame.columns)
+    """Rename params_lr to lr, unless another column has that name."""
+    renamed = {}
+    taken = set(export.frame.columns)
     for column in [*(export.params or []), *export.metrics]:
         short = names.without_prefix(column)
         renamed[column] = column if short in taken else short

@@ -25,7 +25,7 @@ class Export:
     """The tool's own validation scores."""
     maximize: dict[str, bool] = field(default_factory=dict)
     seconds: pd.Series[float] | None = None
-    """Named for where they came from."""
+    """Each row's training time, named for the columns that it came from."""
     settled: Findings = field(default_factory=dict)
     """The roles of what is neither a parameter nor a metric, such as the tool's bookkeeping."""
     logged: list[str] = field(default_factory=list)
@@ -46,10 +46,11 @@ def bookkeeping(tool: str, columns: Iterable[str]) -> Findings:
 
 
 class ColumnFinder:
-    """A frame's columns, found however their headers are capitalised or spaced."""
+    """Finds a frame's columns, however their headers are capitalised or spaced."""
 
     def __init__(self, frame: pd.DataFrame, options: ReadOptions) -> None:
-        self.frame, self.options = frame, options
+        self.frame = frame
+        self.options = options
         self._by_name = {names.canonical(column): column for column in frame.columns}
 
     @property
@@ -88,14 +89,15 @@ class ColumnFinder:
         return seconds_between(*(self.frame[self._by_name[name]] for name in (start, end)))
 
     def duration(self, start: str, end: str) -> pd.Series[float] | None:
-        """As a bare number, a duration may be days (Excel) or milliseconds (JSON)."""
+        """Use `duration` if it has a unit, or else the times: a number may be days or ms."""
         column = self.get("duration")
         has_unit = column and not self.numeric([column])
         return self.seconds("duration") if has_unit else self.between(start, end)
 
-    def single(self, name: str, what: str) -> None:
-        """Refuse rows that are not comparable."""
-        if (column := self.get(name)) and self.frame[column].nunique() > 1:
+    def refuse_mixed(self, name: str, what: str) -> None:
+        """Refuse rows that differ in the column `name`, since they are not comparable."""
+        column = self.get(name)
+        if column and self.frame[column].nunique() > 1:
             choices = ", ".join(map(shortened, self.frame[column].unique()[:20]))
             raise UserError(
                 f"The file has {what}. Choose with --where {column}=VALUE, from: {choices}."

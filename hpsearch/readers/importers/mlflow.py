@@ -9,15 +9,8 @@ from hpsearch.readers.cells import as_text, is_blank
 from hpsearch.readers.importers.export import ColumnFinder, Export, bookkeeping
 
 _BOOKKEEPING = {"start_time", "end_time", "duration", "run_id", "name", "run_name", "source_type"}
-_BOOKKEEPING |= {
-    "source_name",
-    "user",
-    "status",
-    "created",
-    "description",
-    "models",
-    "experiment_id",
-}
+_BOOKKEEPING |= {"source_name", "user", "status", "created", "description", "models"}
+_BOOKKEEPING |= {"experiment_id"}
 _PARENT = r"(.*_)?parent_run_id$"
 
 
@@ -27,11 +20,10 @@ def read(columns: ColumnFinder) -> Export | None:
         seconds = columns.between("start_time", "end_time")
         export = Export("MLflow", columns.frame, params, metrics, seconds=seconds, tracker=True)
     elif columns.has("run_id", "start_time", "status") or columns.has("source_type", "status"):
-        own = [*columns.among(_BOOKKEEPING), *columns.like("mlflow_"), *columns.like(_PARENT)]
+        records = [*columns.among(_BOOKKEEPING), *columns.like("mlflow_"), *columns.like(_PARENT)]
         seconds = columns.duration("start_time", "end_time")
-        export = Export(
-            "MLflow", columns.frame, seconds=seconds, settled=bookkeeping("MLflow", own)
-        )
+        settled = bookkeeping("MLflow", records)
+        export = Export("MLflow", columns.frame, seconds=seconds, settled=settled)
     else:
         return None
     parent, run = columns.like(_PARENT), columns.get("run_id")
@@ -39,12 +31,13 @@ def read(columns: ColumnFinder) -> Export | None:
 
 
 def _one_level(export: Export, run: str, parent: str, score: str | None) -> Export:
-    """Of nested runs, the innermost ones that have the score. Their parents only sum them up."""
-    frame, notes = export.frame, list(export.notes)
+    """Keep the innermost nested runs that have the score. Their parents only sum them up."""
+    frame = export.frame
+    notes = list(export.notes)
     measures = export.metrics or [name for name in frame.columns if names.is_measure(name)]
-    wanted = names.canonical(names.without_prefix(score or ""))
+    wanted = names.bare(score or "")
     scores = (
-        [name for name in frame.columns if names.canonical(names.without_prefix(name)) == wanted]
+        [name for name in frame.columns if names.bare(name) == wanted]
         or [name for name in measures if names.is_validation(names.without_prefix(name))]
         or measures
     )

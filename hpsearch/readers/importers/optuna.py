@@ -7,11 +7,11 @@ def read(columns: ColumnFinder) -> Export | None:
     params, values = columns.like("params_"), columns.like("values?(_|$)")
     if not (params and values):
         return None
-    columns.single("study", "several studies")
+    columns.refuse_mixed("study", "several studies")
     maximize = {}
-    if directions := columns.get("directions"):
-        each = columns.frame[directions].iloc[0].split(",")
-        maximize = {name: word == "maximize" for name, word in zip(values, each, strict=False)}
+    if column := columns.get("directions"):
+        directions = columns.frame[column].iloc[0].split(",")
+        maximize = {name: way == "maximize" for name, way in zip(values, directions, strict=False)}
     metrics = [*values, *columns.numeric(columns.like("user_attrs_"))]
     seconds = columns.duration("datetime_start", "datetime_complete")
     return Export("Optuna", columns.frame, params, metrics, values, maximize, seconds, guided=True)

@@ -10,9 +10,11 @@ _BOOKKEEPING = {"timestamp", "done", "training_iteration", "pid", "iterations_si
 
 
 def read(columns: ColumnFinder) -> Export | None:
-    params, frame, notes = columns.like("config_"), columns.frame, []
+    params = columns.like("config_")
     if not (params and (columns.has("trial_id") or columns.has("time_total_s"))):
         return None
+    frame = columns.frame
+    notes = []
     trial, iteration = columns.get("trial_id"), columns.filled("training_iteration")
     if trial and iteration:
         # time_total_s is a running total, so a trial's last row has all of it.
@@ -28,7 +30,8 @@ def read(columns: ColumnFinder) -> Export | None:
     if is_done is not None and is_done.any():
         left_out = ~is_done if short is None else short
         kinds = {"stopped early": left_out & is_done, "not done": left_out & ~is_done}
-        if counts := [f"{rows.sum():,} {kind}" for kind, rows in kinds.items() if rows.any()]:
+        counts = [f"{rows.sum():,} {kind}" for kind, rows in kinds.items() if rows.any()]
+        if counts:
             notes.append(f"Unfinished trials are left out: {', '.join(counts)}.")
         frame = frame[~left_out]
     elif short is not None and short.any():
@@ -59,7 +62,7 @@ def read(columns: ColumnFinder) -> Export | None:
 
 
 def _cut_short(frame: pd.DataFrame, iteration: str, params: list[str]) -> pd.Series[bool]:
-    """Trials with fewer iterations than the longest, or than a parameter of their own asks for."""
+    """Mark the trials with fewer iterations than the longest, or than their parameter asks for."""
     iterations = to_numbers(frame[iteration])
     for name in params:
         planned = to_numbers(frame[name], strict=False)

@@ -14,7 +14,9 @@ def read(columns: ColumnFinder) -> Export | None:
     params, scores = columns.like("param_"), columns.like("mean_test_")
     if not (params and scores):
         return None
-    columns.single("n_resources", "a halving search's rounds, whose scores are not comparable")
+    columns.refuse_mixed(
+        "n_resources", "a halving search's rounds, whose scores are not comparable"
+    )
     folds = len({names.words(name)[0] for name in columns.like(r"split\d+_test_")})
     seconds = None
     if folds and columns.wants_time and columns.has("mean_fit_time", "mean_score_time"):
@@ -28,15 +30,16 @@ def read(columns: ColumnFinder) -> Export | None:
 
 
 def _typed(columns: ColumnFinder, params: list[str]) -> dict[str, pd.Series[Any]]:
-    """A `param_` column may have turned 1 into 1.0. The `params` column still tells them apart."""
+    """Return the `param_` columns that may have turned 1 into 1.0, mended from `params`."""
     if not (whole := columns.get("params")):
         return {}
-    text, typed = as_text(columns.frame[whole]), {}
+    text = as_text(columns.frame[whole])
+    typed = {}
     for name in params:
         key = "[\\W_]*".join(names.words(names.without_prefix(name)))
         pattern = rf"""['"]{key}['"]: ?(?:np\.\w+\()?(-?[\d.]+(?:e[-+]?\d+)?)\)?[,}}]"""
         spelt = text.str.extract(pattern, re.IGNORECASE, expand=False)
-        numbers = {each: parse_cell(each) for each in spelt.dropna().unique()}
+        numbers = {cell: parse_cell(cell) for cell in spelt.dropna().unique()}
         alike = len(set(numbers.values())) < len(numbers)
         if numbers and (alike or names.is_count_or_share(name)):
             values, positions = to_values(columns.frame[name], parse=True)

@@ -5,43 +5,33 @@ from hpsearch.readers.cells import as_text
 from hpsearch.readers.columns import Finding
 from hpsearch.readers.importers.export import ColumnFinder, Export, bookkeeping
 
-_BOOKKEEPING = {
-    "metric",
-    "estimator",
-    "config",
-    "iter",
-    "n",
-    "std_err",
-    "best",
-    "bound",
-    "eval_time",
-}
-_BOOKKEEPING |= {"x", "1"}  # R's row names, once the table has been saved and read again
+_BOOKKEEPING = {"metric", "estimator", "config", "iter", "n", "std_err", "best", "bound"}
+_BOOKKEEPING |= {"eval_time", "x", "1"}  # The last two are R's row names, once saved and read.
 # Those of yardstick's metrics whose names do not say it.
 _MAXIMIZED = {"kap", "sens", "spec", "ppv", "npv", "f_meas", "j_index", "ccc", "rpd", "rpiq"}
 _MAXIMIZED |= {"gain_capture", "roc_aunp", "roc_aunu", "concordance_survival"}
 
 
 def read(columns: ColumnFinder) -> Export | None:
-    frame, notes = columns.frame, []
-    metric, value = columns.get("metric"), columns.get("mean") or columns.get("estimate")
+    frame = columns.frame
+    metric = columns.get("metric")
+    value = columns.get("mean") or columns.get("estimate")
     # Without `summarize`, each resample has a row, named by id and id2.
-    own = dict.fromkeys(columns.like(r"id\d?$"), Finding("repeat", "tidymodels' resamples"))
-    own |= bookkeeping("tidymodels", columns.among(_BOOKKEEPING))
+    settled = dict.fromkeys(columns.like(r"id\d?$"), Finding("repeat", "tidymodels' resamples"))
+    settled |= bookkeeping("tidymodels", columns.among(_BOOKKEEPING))
     if not (metric and value and (metric.startswith(".") or columns.has("estimator"))):
-        is_wide = ".config" in frame.columns
-        return (
-            Export("tidymodels", frame, settled=own, guided=columns.has("iter"))
-            if is_wide
-            else None
-        )
+        if ".config" not in frame.columns:
+            return None
+        return Export("tidymodels", frame, settled=settled, guided=columns.has("iter"))
+    notes = []
     asked = columns.options.score
-    if (rows := as_text(frame[metric]) == (asked or "")).any() and not rows.all():
+    rows = as_text(frame[metric]) == (asked or "")
+    if rows.any() and not rows.all():
         frame = frame[rows]
         notes.append(f"Rows of other metrics are left out: {(~rows).sum():,}.")
     chosen = ColumnFinder(frame, columns.options)
-    chosen.single("metric", f"several metrics in the column {value}")
-    chosen.single("eval_time", "scores at several evaluation times")
+    chosen.refuse_mixed("metric", f"several metrics in the column {value}")
+    chosen.refuse_mixed("eval_time", "scores at several evaluation times")
 
     name = str(frame[metric].iloc[0])
     maximize = name in _MAXIMIZED or names.is_maximized(name)
@@ -49,11 +39,11 @@ def read(columns: ColumnFinder) -> Export | None:
     return Export(
         "tidymodels",
         frame.rename(columns={value: score}),
-        params=[column for column in frame.columns if column not in own and column != value],
+        params=[column for column in frame.columns if column not in settled and column != value],
         metrics=[score],
         scores=[score],
         maximize={} if maximize is None else {score: maximize},
-        settled=own,
+        settled=settled,
         notes=notes,
         guided=columns.has("iter"),
         tracker=True,

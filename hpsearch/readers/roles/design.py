@@ -42,13 +42,16 @@ class Design:
 
     @cached_property
     def core(self) -> list[Column]:
-        """The fewest columns that still tell the rows apart. Those with most values go first."""
-        keys, kept = combined([*self.varying, *self.runs]), list(self.varying)
+        """The fewest columns that still tell the rows apart. The most varied are dropped first."""
+        kept = list(self.varying)
+        keys = combined([*self.varying, *self.runs])
         rows = len(pd.unique(keys))
-        for column in sorted(
+        order = sorted(
             kept, key=lambda c: (c.count, not is_known(c), not self.beside(c), c.position)
-        )[::-1]:
-            if len(kept) > 1 and len(pd.unique(without := keys - column.keys())) == rows:
+        )
+        for column in reversed(order):
+            without = keys - column.keys()
+            if len(kept) > 1 and len(pd.unique(without)) == rows:
                 keys = without
                 kept.remove(column)
         return kept
@@ -64,20 +67,21 @@ class Design:
             for c in self.core
         ):
             return 0
-        found, size = distinct(self.core), math.prod(column.count for column in self.core)
+        occurring = distinct(self.core)
+        size = math.prod(column.count for column in self.core)
         listed = all(column.count == len(column.values) for column in self.core)
-        if found < size and listed and any(column.blanks.any() for column in self.core):
+        if occurring < size and listed and any(column.blanks.any() for column in self.core):
             columns = [c for c in self.varying if c in self.core or self.is_parent(c)]
             size = build_space({c.name: (c.values, c.codes) for c in columns}, True)[0].size
-        return found / size
+        return occurring / size
 
     @cached_property
     def is_grid(self) -> bool:
         """Whether the core fills its grid, or more of it than draws would without a clash."""
         if self.filled < 0.5:
             return False
-        found = distinct(self.core)
-        chance = np.prod(1 - np.arange(found) * self.filled / found)
+        occurring = distinct(self.core)
+        chance = np.prod(1 - np.arange(occurring) * self.filled / occurring)
         return self.filled == 1 or bool(chance < _UNLIKELY)
 
     @cached_property
@@ -99,17 +103,17 @@ class Design:
         )
 
     def beside(self, column: Column) -> bool:
-        """Whether it stands with the parameters, and not among or beyond the metrics."""
+        """Tell whether it stands with the parameters, and not among or beyond the metrics."""
         return column.position in self._side
 
     def is_repeated_grid(self, columns: Sequence[Column]) -> bool:
-        """Whether they form a full grid, whose points all have the same number of rows."""
+        """Tell whether they form a full grid, whose points all have the same number of rows."""
         return bool(columns and is_full_grid(columns)) and (
             pd.Series(combined(columns)).value_counts().nunique() == 1
         )
 
     def has_stand_in(self, column: Column) -> bool:
-        """Whether a column that is as likely a parameter could take its place in the core."""
+        """Tell whether a column that is as likely a parameter could take its place in the core."""
         others = [other for other in self.core if other is not column]
         return any(
             distinct([*others, rival]) == distinct(self.core) and not self.is_parent(rival)
@@ -124,7 +128,7 @@ class Design:
         return few and not np.isin(parent.codes[child.blanks], parent.codes[~child.blanks]).any()
 
     def is_parent(self, column: Column) -> bool:
-        """Whether no column with fewer values explains another's blanks as this one does."""
+        """Tell whether no column with fewer values explains another's blanks as this one does."""
         rivals = [c for c in self.varying if (c.count, not is_known(c)) < (column.count, True)]
         return any(
             self.decides_blanks(column, child)
@@ -141,9 +145,10 @@ class Design:
         return columns, ranks / np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1e-9)
 
     def moves_with(self, column: Column) -> Column | None:
-        """Draws are independent of each other, and no one of them is the whole outcome."""
-        if not column.numeric or (rows := column.ranks.count()) < _FEWEST_ROWS_CORRELATED:
+        """Return a column that it correlates with too closely to be an independent draw."""
+        if not column.numeric or column.ranks.count() < _FEWEST_ROWS_CORRELATED:
             return None
+        rows = column.ranks.count()
         columns, ranks = self._ranks
         correlations = abs(ranks @ ranks[columns.index(column)])
         # Among many columns, two agree a little by chance. A guided search makes them agree too.

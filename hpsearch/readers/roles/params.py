@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hpsearch.readers import names
-from hpsearch.readers.columns import Column, Finding, combined, crosses, distinct
+from hpsearch.readers.columns import Column, Finding, Findings, combined, crosses, distinct
 from hpsearch.readers.roles.design import Design, is_known
 
 _MOST_SUSPECTS = 6
@@ -15,36 +15,39 @@ EITHER = "another column could take its place"
 APART = "it stands with the metrics, but tells configurations apart"
 
 
-def judge(columns: Sequence[Column], design: Design) -> dict[str, Finding]:
-    """A role for each of the columns that no other rule has decided."""
-    found: dict[str, Finding] = {}
+def judge(columns: Sequence[Column], design: Design) -> Findings:
+    """Return a role for each of the columns that no other rule has decided."""
+    doubts: Findings = {}
     for intruders, why in (
         (_changing_within_runs, "it changes within a configuration"),
         (_splitting_repeats, "the other columns form a grid without it"),
     ):
         if doubtful := intruders(design):
-            found |= {column.name: Finding("unclear", why) for column in doubtful}
+            doubts |= {column.name: Finding("unclear", why) for column in doubtful}
             design = replace(design, varying=[c for c in design.varying if c not in doubtful])
-    return {column.name: found.get(column.name) or _judge(column, design) for column in columns}
+    return {column.name: doubts.get(column.name) or _judge(column, design) for column in columns}
 
 
 def _changing_within_runs(design: Design) -> list[Column]:
-    """Those that the seeds and epochs decide, together with the other columns."""
+    """Return the columns that the seeds and epochs decide, together with the other columns."""
     if not design.runs:
         return []
-    own, runs, found = combined(design.varying), combined(design.runs), []
-    rows = len(pd.unique(own + runs))
+    configurations, runs = combined(design.varying), combined(design.runs)
+    rows = len(pd.unique(configurations + runs))
+    changing = []
     for column in sorted(design.varying, key=lambda c: (c.count, c.position), reverse=True):
-        if is_known(column) or len(pd.unique((without := own - column.keys()) + runs)) < rows:
+        if is_known(column):
             continue
-        if len(pd.unique(without)) < len(pd.unique(own)):
-            own = without
-            found.append(column)
-    return found
+        without = configurations - column.keys()
+        keeps_rows_apart = len(pd.unique(without + runs)) >= rows
+        if keeps_rows_apart and len(pd.unique(without)) < len(pd.unique(configurations)):
+            configurations = without
+            changing.append(column)
+    return changing
 
 
 def _splitting_repeats(design: Design) -> list[Column]:
-    """Those without which every point of a grid was simply run several times."""
+    """Return the columns without which every point of a grid was simply run several times."""
     if design.full:
         return []
     rows = len(design.score.cells)
@@ -62,7 +65,7 @@ def _splitting_repeats(design: Design) -> list[Column]:
 
 
 def _judge(column: Column, design: Design) -> Finding:
-    """The first line that applies decides."""
+    """Return the role that the first test to apply gives."""
     if column.count == 1:
         return Finding("parameter", "it has one value")
     if names.is_counter(column.name) and column.numeric and _counts(column):
@@ -78,8 +81,10 @@ def _judge(column: Column, design: Design) -> Finding:
 
 
 def _judge_with_holes(column: Column, design: Design) -> Finding:
-    core, rows = design.core, design.configurations
-    known, levelled, beside = is_known(column), column.has_levels(rows), design.beside(column)
+    core = design.core
+    known = is_known(column)
+    levelled = column.has_levels(design.configurations)
+    beside = design.beside(column)
     others = [other for other in core if other is not column]
     if column.blanks.any() and not known and (column.blanks == design.score.blanks).all():
         return Finding("unclear", "it is blank just where the score is")
@@ -101,9 +106,8 @@ def _judge_with_holes(column: Column, design: Design) -> Finding:
     if known and (beside or column in core) and not (names.is_label(column.name) and not levelled):
         return Finding("parameter", "its name is a hyperparameter's")
     if not beside:
-        return Finding(
-            "unclear", APART if levelled and column in core else "it stands with the metrics"
-        )
+        why = APART if levelled and column in core else "it stands with the metrics"
+        return Finding("unclear", why)
 
     may_have_stopped = names.is_length(column.name) and not column.round
     if column in core and design.filled >= 0.5 and not may_have_stopped:
@@ -122,6 +126,6 @@ def _judge_with_holes(column: Column, design: Design) -> Finding:
 
 
 def _counts(column: Column) -> bool:
-    """0, 1, 2 or 1, 2, 3. A step may be logged at any interval."""
+    """Tell whether its values count up from 0 or 1. A step may be logged at any interval."""
     from_start = min(column.numbers, default=2) <= 1 and {*np.diff(column.numbers)} == {1}
     return column.whole and (from_start or "step" in names.words(column.name))
