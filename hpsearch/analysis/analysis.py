@@ -32,7 +32,7 @@ class Analysis:
 
     @cached_property
     def trajectories(self) -> dict[str, Trajectories]:
-        return Trajectories.of(self.compared)
+        return Trajectories.by_searcher(self.compared)
 
     @cached_property
     def status(self) -> pd.DataFrame:

@@ -9,15 +9,16 @@ import pandas as pd
 from hpsearch.analysis import statistics
 from hpsearch.analysis.landscape import configurations, varying
 from hpsearch.analysis.levels import levels
-from hpsearch.analysis.ranking import Ranking
-from hpsearch.analysis.statistics import Floats
+from hpsearch.analysis.ranking import Ranking, fastest_first
 from hpsearch.analysis.trajectories import Trajectories
 from hpsearch.analysis.tuning import Tuning
 from hpsearch.results.results import Results
+from hpsearch.space import Floats
 
 BASELINE = "shuffled grid, expected"
 """The line that stands for the baseline."""
 type Line = tuple[str, str, pd.DataFrame]
+"""A figure's name, a line's name and its points."""
 
 _POINTS = 200
 _MOST_PARAMETERS, _MOST_VALUES = 10, 8
@@ -31,9 +32,8 @@ def as_frame(lines: list[Line]) -> pd.DataFrame:
 
 
 def speedups(rows: pd.DataFrame) -> Iterator[Line]:
-    """From a frame by searcher, with the ranked ones first."""
-    rows = rows.dropna(subset="speedup").sort_values("speedup", ascending=False, kind="stable")
-    for name in sorted(rows.index, key=lambda name: pd.isna(rows["speedup_low"][name])):
+    """Yield a point for each searcher that has a speed-up, first those with an interval."""
+    for name in fastest_first(rows.dropna(subset="speedup"), "speedup_low").index:
         point = rows.loc[[name], ["speedup", "speedup_low", "speedup_high"]]
         yield "speedup", name, point.set_axis(["y", "low", "high"], axis=1)
 
@@ -45,26 +45,26 @@ def of_ranking(ranking: Ranking) -> Iterator[Line]:
 
 
 def of_searchers(
-    results: Results, searches: dict[str, Trajectories], baseline: pd.DataFrame
+    results: Results, trajectories: dict[str, Trajectories], baseline: pd.DataFrame
 ) -> Iterator[Line]:
     columns = np.unique(np.linspace(0, results.most_trials - 1, _POINTS).round().astype(int))
     longest = results.searches_with_budget["train_seconds"].max()
     # The margin keeps the last trial inside the last time, whatever the rounding.
     times = np.linspace(0, longest * (1 + 1e-12), _POINTS + 1)
-    for name, own in searches.items():
-        reached = columns[columns < own.merit.shape[1]]
-        best = np.maximum.accumulate(own.merit, axis=1)[:, reached]
+    for name, searcher in trajectories.items():
+        reached = columns[columns < searcher.merit.shape[1]]
+        best = np.maximum.accumulate(searcher.merit, axis=1)[:, reached]
         yield "best-by-iteration", name, _scores(results, reached + 1, best)
         if results.timed and longest:
-            yield "best-by-time", name, _scores(results, times, own.merit_by_time(times))
-            clock = np.maximum.accumulate(np.nan_to_num(own.clock, posinf=0), axis=1)[:, reached]
-            yield "time-by-iteration", name, _band(reached + 1, clock, 0, np.inf)
+            yield "best-by-time", name, _scores(results, times, searcher.merit_by_time(times))
+            clock = np.maximum.accumulate(np.nan_to_num(searcher.clock, posinf=0), axis=1)
+            yield "time-by-iteration", name, _band(reached + 1, clock[:, reached], 0, np.inf)
     exact = {"x": columns + 1, "y": baseline["without_replacement"].to_numpy()[columns]}
     yield "best-by-iteration", BASELINE, pd.DataFrame(exact)
 
 
 def _scores(results: Results, x: Any, merits: Floats) -> pd.DataFrame:
-    """A search without a pick counts as the table's worst score."""
+    """Return the mean score and its band. A search without a pick counts as the worst score."""
     scores = np.where(np.isfinite(merits), merits * results.sign, results.table.worst_score)
     possible = np.append(scores, results.runs["score"].dropna())
     return _band(x, scores, possible.min(), possible.max())
@@ -76,7 +76,7 @@ def _band(x: Any, rows: Floats, floor: float, ceiling: float) -> pd.DataFrame:
 
 
 def of_table(results: Results) -> Iterator[Line]:
-    """Medians and quartiles by each parameter's value, and by epoch."""
+    """Yield medians and quartiles by each parameter's value, and by epoch."""
     rows = configurations(results)
     scores = rows["merit"] * results.sign
     for name in varying(results, rows)[:_MOST_PARAMETERS]:
@@ -88,15 +88,16 @@ def of_table(results: Results) -> Iterator[Line]:
         return
     yield "learning-curves", "all runs", _quartiles(epochs["score"], epochs["epoch"])
     for place, best in enumerate(rows["merit"].nlargest(_BEST_CURVES).index, 1):
-        own = epochs[epochs["run"].isin(range(*results.first_runs[best : best + 2]))]
-        means = own.groupby("epoch")["score"].mean()
+        of_best = epochs[epochs["run"].isin(range(*results.first_runs[best : best + 2]))]
+        means = of_best.groupby("epoch")["score"].mean()
         points = pd.DataFrame({"x": means.index, "y": means.to_numpy()})
         yield "learning-curves", f"configuration ranked {place}", points
 
 
 def _quartiles(scores: pd.Series[float], groups: Any) -> pd.DataFrame:
-    found = scores.groupby(groups).quantile(np.array([0.5, 0.25, 0.75])).unstack()
-    return found[[0.5, 0.25, 0.75]].set_axis(["y", "low", "high"], axis=1).reset_index(names="x")
+    shares = [0.5, 0.25, 0.75]
+    quartiles = scores.groupby(groups).quantile(np.array(shares)).unstack()
+    return quartiles[shares].set_axis(["y", "low", "high"], axis=1).reset_index(names="x")
 
 
 def of_tuning(tuning: Tuning) -> Iterator[Line]:

@@ -14,19 +14,19 @@ _NEARLY_ALL = 0.75
 _WELL_BEFORE = 0.75
 
 
-def diagnose(results: Results, searches: dict[str, Trajectories]) -> pd.DataFrame:
-    """By searcher: flags, counts, and shares of its searches or its trials."""
-    records = {each.name: each for each in results.metadata.searchers}
+def diagnose(results: Results, trajectories: dict[str, Trajectories]) -> pd.DataFrame:
+    """Return a row for each searcher, of flags, counts, and shares of its searches or trials."""
+    records = {record.name: record for record in results.metadata.searchers}
     crashes = Counter(error.searcher for error in results.metadata.errors)
     rows = [
-        _diagnose(results, records[name], own) | {"crashed": crashes[name]}
-        for name, own in searches.items()
+        _diagnose(results, records[name], searcher) | {"crashed": crashes[name]}
+        for name, searcher in trajectories.items()
     ]
-    return pd.DataFrame(rows, list(searches))
+    return pd.DataFrame(rows, list(trajectories))
 
 
-def _diagnose(results: Results, record: SearcherRecord, own: Trajectories) -> dict[str, Any]:
-    searches, trials = own.searches.set_index("seed"), own.trials
+def _diagnose(results: Results, record: SearcherRecord, searcher: Trajectories) -> dict[str, Any]:
+    searches, trials = searcher.searches.set_index("seed"), searcher.trials
     ends = trials.groupby("seed")["clock"].max().reindex(searches.index, fill_value=0)
     reasons = searches["stopped_by"]
     early = reasons[(ends < _WELL_BEFORE * results.horizon) & (reasons != "time")]
@@ -35,7 +35,7 @@ def _diagnose(results: Results, record: SearcherRecord, own: Trajectories) -> di
     unspent = (1 - ends / (results.horizon or 1)).clip(lower=0).where(held_back, 0)
     # Trials still in flight teach a searcher nothing.
     unguided = record.startup_trials + results.rules.workers - 1 if record.startup_trials else -1
-    picks = own.picks()
+    picks = searcher.picks()
     return {
         "fixed_order": record.entry.fixed_order or _same_trials(results, trials),
         "ended_early": len(early) / len(searches),
@@ -51,7 +51,7 @@ def _diagnose(results: Results, record: SearcherRecord, own: Trajectories) -> di
 
 
 def _same_trials(results: Results, trials: pd.DataFrame) -> bool:
-    """Whether seeds that meet the same runs nearly all try the same, as a Sobol sequence does."""
+    """Tell whether seeds that meet the same runs nearly all try the same, as Sobol's do."""
     seeds, period = trials["seed"].nunique(), period_of_seeds(results.first_runs)
     if seeds < 2:
         return False

@@ -15,7 +15,7 @@ from hpsearch.analysis.ranking import Ranking
 from hpsearch.analysis.summary import AMOUNTS, with_ranking
 from hpsearch.analysis.trajectories import Trajectories
 from hpsearch.results.results import Results
-from hpsearch.space import all_numbers
+from hpsearch.space import Floats, all_numbers
 
 # Refits share the model's own faults, so its error on known grids is added: this share of the
 # speed-up's logarithm. scripts/benchmarks/estimates.py measures it.
@@ -25,23 +25,21 @@ _MATTERS = 0.05
 
 
 def widened(ranking: Ranking) -> Ranking:
-    """Intervals and tests that cover the refits too. Nothing differs unless they all agree."""
-    rows, z = ranking.rows.copy(), stats.norm.ppf(1 - statistics.LEVEL / 2)
-    refits = {name: np.log(each) for name, each in ranking.by_training_seed.items()}
+    """Widen the intervals and tests to cover the refits. Nothing differs unless all agree."""
+    rows = ranking.rows.copy()
+    z = stats.norm.ppf(1 - statistics.LEVEL / 2)
+    refits = {name: np.log(speedups) for name, speedups in ranking.by_training_seed.items()}
     logs = rows[["speedup", "speedup_low", "speedup_high"]].astype(float).apply(np.log)
     of_seeds = ((logs["speedup_high"] - logs["speedup_low"]) / 2 / z) ** 2
-    of_refits = {
-        name: max(each.var(ddof=1) - len(each) * of_seeds[name], 0) if len(each) > 1 else math.nan
-        for name, each in refits.items()
-    }
+    of_refits = {name: _variance_beyond_seeds(refits[name], of_seeds[name]) for name in refits}
     variance = of_seeds + pd.Series(of_refits, dtype=float) + (MODEL_ERROR * logs["speedup"]) ** 2
-    rows["speedup_low"], rows["speedup_high"] = (
-        np.exp(logs["speedup"] + side * z * variance**0.5) for side in (-1, 1)
-    )
+    rows["speedup_low"] = np.exp(logs["speedup"] - z * variance**0.5)
+    rows["speedup_high"] = np.exp(logs["speedup"] + z * variance**0.5)
     agree = [_agree(refits.get(name, np.zeros(1)), logs["speedup"][name]) for name in rows.index]
     rows = _retested(rows, logs["speedup"].to_numpy(), variance[rows.index].to_numpy(), agree)
 
-    pairs, shared = ranking.pairs, min(map(len, refits.values()), default=0)
+    pairs = ranking.pairs
+    shared = min(map(len, refits.values()), default=0)
     names = pairs[["sooner", "later"]].to_numpy()
     agree = [_agree(refits[a][:shared] - refits[b][:shared], 1) for a, b in names]
     both = variance[pairs["sooner"]].to_numpy() + variance[pairs["later"]].to_numpy()
@@ -54,12 +52,17 @@ def widened(ranking: Ranking) -> Ranking:
     return replace(ranking, rows=rows, pairs=pairs, disputed=[])
 
 
-def _agree(logs: statistics.Floats, overall: float) -> bool:
+def _variance_beyond_seeds(logs: Floats, of_seeds: float) -> float:
+    """Return the variance between refits, less the noise of each one's share of the seeds."""
+    return max(logs.var(ddof=1) - len(logs) * of_seeds, 0) if len(logs) > 1 else math.nan
+
+
+def _agree(logs: Floats, overall: float) -> bool:
     return bool((logs * overall > 0).all())
 
 
 def _retested(
-    rows: pd.DataFrame, logs: statistics.Floats, variances: statistics.Floats, agree: list[bool]
+    rows: pd.DataFrame, logs: Floats, variances: Floats, agree: list[bool]
 ) -> pd.DataFrame:
     p_values = 2 * stats.norm.sf(np.abs(logs) / np.sqrt(variances))
     adjusted = statistics.holm(p_values)
@@ -69,13 +72,13 @@ def _retested(
     )
 
 
-def summarize(searches: dict[str, Trajectories], ranking: Ranking) -> pd.DataFrame:
-    """Without any score, since none was measured."""
+def summarize(trajectories: dict[str, Trajectories], ranking: Ranking) -> pd.DataFrame:
+    """Return a row for each searcher without any score, since none was measured."""
     amounts = [
-        statistics.columns({key: statistics.mean(own.searches[key], 0) for key in AMOUNTS})
-        for own in searches.values()
+        statistics.columns({key: statistics.mean(searcher.searches[key], 0) for key in AMOUNTS})
+        for searcher in trajectories.values()
     ]
-    frame = with_ranking(searches, ranking, amounts)
+    frame = with_ranking(trajectories, ranking, amounts)
     frame.insert(2, "estimated", True)
     return frame
 
@@ -91,8 +94,9 @@ class Advice:
 def advise(results: Results) -> Advice:
     model, table = results.metadata.model, results.table
     assert model
-    every = configurations(results)
-    good, rows = every.nlargest(math.ceil(_GOOD_SHARE * len(every)), "merit"), []
+    recorded = configurations(results)
+    good = recorded.nlargest(math.ceil(_GOOD_SHARE * len(recorded)), "merit")
+    rows = []
     for name, importance in model.importance.items():
         values, column = table.parameters[name], good[f"param_{name}"]
         row = {"parameter": name, "importance": importance, "low": math.nan, "high": math.nan}
@@ -102,21 +106,26 @@ def advise(results: Results) -> Advice:
             shares = column.astype("string").fillna("None").value_counts(normalize=True)
             row["values"] = ", ".join(shares.index[shares.cumsum() - shares < 0.8])
         end = model.best_ends.get(name, "") if importance >= _MATTERS else ""
-        rows.append(row | {"end": "" if end == "lowest" and _starts_at_zero(values) else end})
-    parameters = pd.DataFrame(rows).reindex(
-        columns=["parameter", "importance", "low", "high", "values", "end"]
-    )
-
-    merits = (results.modelled["score"].fillna(table.worst_score) * results.sign).to_numpy()
-    rows_so_far, refits = table.configurations, merits.reshape(-1, model.refits).T
-    expected = [statistics.expected_maximum(each, 2 * rows_so_far, True) for each in refits]
-    more = [each[-1] - each[rows_so_far - 1] for each in expected]
+        # A range that starts at zero cannot be extended downwards.
+        if end == "lowest" and _starts_at_zero(values):
+            end = ""
+        rows.append(row | {"end": end})
+    columns = ["parameter", "importance", "low", "high", "values", "end"]
+    parameters = pd.DataFrame(rows).reindex(columns=columns)
     order = parameters.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
-    return Advice(order, float(np.mean(more)))
+    return Advice(order, _gain_of_doubling(results, model.refits))
+
+
+def _gain_of_doubling(results: Results, refits: int) -> float:
+    merits = (results.modelled["score"].fillna(results.table.worst_score) * results.sign).to_numpy()
+    rows_so_far = results.table.configurations
+    by_refit = merits.reshape(-1, refits).T
+    curves = [statistics.expected_maximum(refit, 2 * rows_so_far, True) for refit in by_refit]
+    return float(np.mean([curve[-1] - curve[rows_so_far - 1] for curve in curves]))
 
 
 def _starts_at_zero(values: Sequence[Any]) -> bool:
-    """Nothing lies below 0, or below 1 for a count. A logarithmic range never gets there."""
+    """Tell whether a range starts near 0, or at 1 for a count. A logarithmic one never does."""
     lowest, middle, highest = values[0], values[len(values) // 2], values[-1]
     if all(isinstance(value, int) for value in values) or lowest == 0:
         return lowest in (0, 1)

@@ -37,27 +37,29 @@ class Landscape:
 
 
 def survey(results: Results, tolerance: float | None, val_size: int | None) -> Landscape:
-    rows, best = configurations(results), results.table.best_score
+    rows = configurations(results)
     error = _sampling_error(results, val_size)
     tested = rows[["mean_score", "test_score"]].dropna()
-    comparable = len(tested) > 2 and tested.nunique().min() > 1
+    agreement = math.nan
+    if len(tested) > 2 and tested.nunique().min() > 1:
+        agreement = tested["mean_score"].corr(tested["test_score"], "spearman")
+    distances = (rows["mean_score"] - results.table.best_score).abs()
+    good = are_good(results, results.runs["mean_score"], tolerance)
     return Landscape(
         varying=varying(results, rows),
         top=rows.dropna(subset="mean_score").nlargest(_TOP, "merit"),
         failed=results.runs[results.runs["score"].isna()].head(_TOP),
-        good=results.runs["configuration"][good_runs(results, tolerance)].nunique(),
-        agreement=tested["mean_score"].corr(tested["test_score"], "spearman")
-        if comparable
-        else math.nan,
+        good=results.runs["configuration"][good].nunique(),
+        agreement=agreement,
         sampling_error=error,
-        within_error=int(((rows["mean_score"] - best).abs() <= error).sum()) - 1 if error else 0,
+        within_error=int((distances <= error).sum()) - 1 if error else 0,
         variance=_variance_shares(results, rows),
         epochs_disagree=epochs_disagree(results),
     )
 
 
 def configurations(results: Results) -> pd.DataFrame:
-    """One row for each, with its mean scores and seconds. `merit` counts a failure as worst."""
+    """Return each configuration's mean scores and seconds. `merit` counts a failure as worst."""
     runs = results.runs
     means = runs[["test_score", "train_seconds"]].groupby(runs["configuration"])
     rows = runs.drop_duplicates("configuration").set_index("configuration")
@@ -69,44 +71,41 @@ def configurations(results: Results) -> pd.DataFrame:
 
 
 def varying(results: Results, rows: pd.DataFrame) -> list[str]:
+    """Return the parameters that take several values, or all of them if none does."""
     every = list(results.table.parameters)
     return [name for name in every if rows[f"param_{name}"].nunique(dropna=False) > 1] or every
 
 
-def good_runs(results: Results, tolerance: float | None) -> Flags:
-    return are_good(results, results.runs["mean_score"], tolerance)
-
-
 def are_good(results: Results, scores: pd.Series[float], tolerance: float | None) -> Flags:
-    """Whether each is within `tolerance` of the best configuration, or else in the top 5%."""
-    each = results.runs["mean_score"].to_numpy()[results.first_runs[:-1]] * results.sign
-    ordered = -np.sort(-each[~np.isnan(each)])
-    count = min(math.ceil(_GOOD_SHARE * len(each) - 1e-9), len(ordered))
+    """Flag the scores within `tolerance` of the best configuration, or else in the top 5%."""
+    merits = results.runs["mean_score"].to_numpy()[results.first_runs[:-1]] * results.sign
+    ordered = -np.sort(-merits[~np.isnan(merits)])
+    count = min(math.ceil(_GOOD_SHARE * len(merits) - 1e-9), len(ordered))
     threshold = ordered[count - 1] if tolerance is None else ordered[0] - tolerance
     return at_least(scores.to_numpy() * results.sign, threshold, ordered[0])
 
 
 def epochs_disagree(results: Results) -> bool:
-    """Whether runs were stopped early, on a table where it matters which epoch scores a run.
+    """Tell whether runs were stopped early, on a table where it matters which epoch scores a run.
 
     It does where the winner changes with that, or a quarter of the top 5% does, or where 5% of
     the configurations have an epoch that beats every last one.
     """
     epochs = results.epochs
-    if epochs.empty or not any(each.stops_early for each in results.metadata.searchers):
+    if epochs.empty or not any(record.stops_early for record in results.metadata.searchers):
         return False
     merits = (epochs["score"] * results.sign).fillna(-np.inf).groupby(epochs["run"])
-    last, best = (
-        each.groupby(results.runs["configuration"]).mean() for each in (merits.last(), merits.max())
-    )
+    last = merits.last().groupby(results.runs["configuration"]).mean()
+    best = merits.max().groupby(results.runs["configuration"]).mean()
     top = math.ceil(_GOOD_SHARE * len(last))
+    winner_changes = best[last == last.max()].max() < best.max()
     shared = last.nlargest(top).index.isin(best.nlargest(top, keep="all").index).mean()
     beaten = (best > last.max()).sum() >= top
-    return bool(best[last == last.max()].max() < best.max() or shared <= 0.75 or beaten)
+    return bool(winner_changes or shared <= 0.75 or beaten)
 
 
 def _sampling_error(results: Results, val_size: int | None) -> float | None:
-    """Half the width of a 95% interval for the best accuracy. Other scores are not binomial."""
+    """Return half the best accuracy's 95% interval. Other scores are not binomial."""
     table = results.table
     size = val_size or (table.manifest and table.manifest.data.get("val_size"))
     if not size or not names.is_accuracy(table.score) or not 0 <= table.best_score <= 100:
@@ -116,7 +115,7 @@ def _sampling_error(results: Results, val_size: int | None) -> float | None:
 
 
 def _variance_shares(results: Results, rows: pd.DataFrame) -> pd.Series[float]:
-    """Each parameter's share, and each pair's beyond its two parameters' own."""
+    """Return each parameter's share, and each pair's beyond those of its two parameters."""
     table, merits = results.table, rows["merit"].to_numpy()
     # On a sparse or conditional table the parameters are entangled, and shares mean little.
     if table.holes > table.configurations / 4 or table.conditions or not np.ptp(merits):
@@ -125,12 +124,12 @@ def _variance_shares(results: Results, rows: pd.DataFrame) -> pd.Series[float]:
         name: pd.factorize(rows[f"param_{name}"], use_na_sentinel=False)[0]
         for name in varying(results, rows)
     }
-    own = {name: statistics.explained_share(merits, groups) for name, groups in codes.items()}
-    shares: dict[tuple[str, ...], float] = {(name,): share for name, share in own.items()}
-    strongest = sorted(own, key=own.__getitem__, reverse=True)[:_MOST_PARAMETERS_PAIRED]
+    alone = {name: statistics.explained_share(merits, groups) for name, groups in codes.items()}
+    shares: dict[tuple[str, ...], float] = {(name,): share for name, share in alone.items()}
+    strongest = sorted(alone, key=alone.__getitem__, reverse=True)[:_MOST_PARAMETERS_PAIRED]
     for a, b in itertools.combinations(strongest, 2):
         joint = statistics.explained_share(merits, codes[a] * (codes[b].max() + 1) + codes[b])
-        shares[a, b] = max(0, joint - own[a] - own[b])
+        shares[a, b] = max(0, joint - alone[a] - alone[b])
     order = sorted(shares, key=shares.__getitem__, reverse=True)[:_TOP]
     if not table.holes:
         shares[()] = max(0, 1 - sum(shares[key] for key in order))

@@ -2,7 +2,8 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,20 @@ from scipy import stats
 
 from hpsearch.analysis import statistics
 from hpsearch.analysis.baseline import Baseline, mean_area, speedup
-from hpsearch.analysis.statistics import Estimate, Floats
+from hpsearch.analysis.statistics import Estimate, Flags
 from hpsearch.analysis.trajectories import Trajectories
 from hpsearch.readers import names
 from hpsearch.results.results import Results
+from hpsearch.space import Floats
 
 type Withheld = Literal["sparse", "equal scores", "short horizon"]
 
-_ESTIMATES = [*statistics.columns(dict.fromkeys(["val_gain", "test_gain"], Estimate(0)))]
-_COLUMNS = ["rank", "speedup", "speedup_low", "speedup_high", "horizon", "p_value", "p_holm"]
-_COLUMNS += ["different", "seeds_to_settle", *_ESTIMATES, "speedup_least", "speedup_most"]
+_COLUMNS = [
+    *("rank", "speedup", "speedup_low", "speedup_high", "horizon"),
+    *("p_value", "p_holm", "different", "seeds_to_settle"),
+    *("val_gain", "val_gain_low", "val_gain_high", "test_gain", "test_gain_low", "test_gain_high"),
+    *("speedup_least", "speedup_most"),
+]
 _PAIR_COLUMNS = ["sooner", "later", "seeds", "ratio", "paired", "p_value", "effect"]
 _POINTS = 101
 
@@ -40,110 +45,141 @@ class Ranking:
     """The pick's rank over time, for each searcher and, under None, for the baseline."""
 
 
-def rank(results: Results, searches: dict[str, Trajectories], status: pd.DataFrame) -> Ranking:
-    """`status` is from `diagnose`, and says which searchers cannot be ranked."""
-    baseline, horizon = Baseline(results), results.horizon
-    withheld = _withheld(results, baseline)
-    rows: dict[str, dict[str, Any]] = {name: {"horizon": horizon} for name in searches}
-    areas, disputed, ranks = {}, [], dict[str | None, pd.DataFrame]()
+def rank(results: Results, trajectories: dict[str, Trajectories], status: pd.DataFrame) -> Ranking:
+    """Rank the searchers. `status` is from `diagnose`, and says which cannot be ranked."""
+    judge = _Judge(results)
+    withheld = judge.withheld()
+    rows = {name: {"horizon": results.horizon} for name in trajectories}
+    ranks: dict[str | None, pd.DataFrame] = {}
+    ranked_areas = {}
     if not withheld:
-        grids, times = baseline.grids, np.linspace(0, horizon * (1 + 1e-12), _POINTS)
-        expected = np.mean([grid.expected_log_ranks(times) for grid in grids], axis=0)
-        ranks[None] = pd.DataFrame({"x": times, "y": np.exp(expected)})
-        picked = pd.concat(grid.picks(horizon)[0] for grid in grids).mean(skipna=False)
-    # What is left of a searcher that crashed is no fair sample of it.
-    for name in [] if withheld else status.index[status["crashed"] == 0]:
-        own, row = searches[name], rows[name]
-        area = _areas(own, baseline, horizon)
-        mean = statistics.mean(area)
-        row["speedup"] = speedup(grids, mean.value, horizon)
-        gains = _gains(results, own, picked)
-        band = np.exp(statistics.mean_band(_log_ranks(own, baseline, own.merit_by_time(times))))
-        ranks[name] = pd.DataFrame({"x": times, "y": band[0]})
-        if status["fixed_order"][name]:
-            row |= {key: estimate.value for key, estimate in gains.items()}
-            continue
-        ranks[name] = ranks[name].assign(low=band[1].clip(min=1), high=band[2])
-        areas[name] = pd.Series(area, own.seeds)
-        row |= statistics.columns(gains) | {"area": mean.value}
-        row["speedup_low"], row["speedup_high"] = (
-            speedup(grids, bound, horizon) for bound in (mean.high, mean.low)
-        )
-        if len(area) > 1:
-            row["p_value"], row["effect"] = statistics.difference(area, mean_area(grids, horizon))
+        ranks[None] = judge.expected_ranks()
+        # What is left of a searcher that crashed is no fair sample of it.
+        for name in status.index[status["crashed"] == 0]:
+            searcher, ranked = trajectories[name], not status["fixed_order"][name]
+            areas = judge.areas(searcher)
+            rows[name] |= judge.row(searcher, areas, ranked)
+            ranks[name] = judge.ranks(searcher, ranked)
+            if ranked:
+                ranked_areas[name] = pd.Series(areas, searcher.seeds)
 
     frame = pd.DataFrame(rows.values(), list(rows)).reindex(columns=[*_COLUMNS, "area", "effect"])
     frame["rank"] = frame["area"].round(12).rank()
     frame = _tested(frame)
-    by_seed = {}
-    for name, area_by_seed in areas.items() if baseline.period > 1 else []:
-        each = _by_training_seed(area_by_seed, baseline, horizon)
-        by_seed[name] = each[0]
-        frame.loc[name, ["speedup_least", "speedup_most"]] = [each[0].min(), each[0].max()]
-        sides = {*np.sign(np.log(each[0])[each[1]])}
-        if frame["different"][name]:
-            sides = {*np.sign(np.log(each[0])), np.sign(np.log(frame["speedup"][name]))}
-        disputed += [name] * (len(sides) > 1)
+    by_seed, disputed = {}, []
+    if judge.baseline.period > 1:
+        for name, areas_by_seed in ranked_areas.items():
+            speedups, clear = judge.by_training_seed(areas_by_seed)
+            by_seed[name] = speedups
+            frame.loc[name, ["speedup_least", "speedup_most"]] = [speedups.min(), speedups.max()]
+            if _disputed(speedups, clear, frame["speedup"][name], frame["different"][name]):
+                disputed.append(name)
     order = frame["rank"].dropna().sort_values(kind="stable").index
-    pairs = _pairs({name: areas[name] for name in order}, frame["speedup"])
-    return Ranking(horizon, withheld, frame[_COLUMNS], pairs, by_seed, disputed, ranks)
+    pairs = _pairs({name: ranked_areas[name] for name in order}, frame["speedup"])
+    return Ranking(results.horizon, withheld, frame[_COLUMNS], pairs, by_seed, disputed, ranks)
 
 
-def _withheld(results: Results, baseline: Baseline) -> Withheld | None:
-    if results.table.sparse:
-        return "sparse"
-    if results.runs["score"].nunique(dropna=False) == 1:
-        return "equal scores"
-    if not results.horizon or np.mean([g.picks(results.horizon)[1] for g in baseline.grids]) < 0.5:
-        return "short horizon"
-    return None
+def fastest_first(rows: pd.DataFrame, needed: str) -> pd.DataFrame:
+    """Sort searchers by falling speed-up, with those last that lack the column `needed`."""
+    rows = rows.sort_values("speedup", ascending=False, kind="stable")
+    return rows.sort_values(needed, key=pd.Series.isna, kind="stable")
 
 
-def _log_ranks(searches: Trajectories, baseline: Baseline, merits: Floats) -> Floats:
-    logs = np.empty(merits.shape)
-    for grid, rows in baseline.by_training_seed(searches.seeds):
-        logs[rows] = grid.log_ranks(merits[rows])
-    return logs
+class _Judge:
+    """Measures searches against the baseline, up to the horizon."""
+
+    def __init__(self, results: Results) -> None:
+        self._results, self._horizon = results, results.horizon
+        self.baseline = Baseline(results)
+        self._times = np.linspace(0, self._horizon * (1 + 1e-12), _POINTS)
+
+    def withheld(self) -> Withheld | None:
+        if self._results.table.sparse:
+            return "sparse"
+        if self._results.runs["score"].nunique(dropna=False) == 1:
+            return "equal scores"
+        if not self._horizon or np.mean([share for _, share in self._grid_picks]) < 0.5:
+            return "short horizon"
+        return None
+
+    def expected_ranks(self) -> pd.DataFrame:
+        logs = [grid.expected_log_ranks(self._times) for grid in self.baseline.grids]
+        return pd.DataFrame({"x": self._times, "y": np.exp(np.mean(logs, axis=0))})
+
+    def ranks(self, searcher: Trajectories, ranked: bool) -> pd.DataFrame:
+        """Return the pick's typical rank over time, with a band if the searcher is ranked."""
+        logs = self._log_ranks(searcher, searcher.merit_by_time(self._times))
+        typical, low, high = np.exp(statistics.mean_band(logs))
+        points = pd.DataFrame({"x": self._times, "y": typical})
+        return points.assign(low=low.clip(min=1), high=high) if ranked else points
+
+    def areas(self, searcher: Trajectories) -> Floats:
+        """Return each search's mean log rank. One that has ended keeps its last rank."""
+        order = searcher.clock.argsort(axis=1, kind="stable")
+        best = np.maximum.accumulate(np.take_along_axis(searcher.merit, order, 1), axis=1)
+        held = np.pad(best, ((0, 0), (1, 0)), constant_values=-np.inf)
+        changes = np.take_along_axis(searcher.clock, order, 1).clip(max=self._horizon)
+        spans = np.diff(changes, axis=1, prepend=0, append=self._horizon)
+        return np.asarray((self._log_ranks(searcher, held) * spans).sum(axis=1) / self._horizon)
+
+    def row(self, searcher: Trajectories, areas: Floats, ranked: bool) -> dict[str, float]:
+        """Return the searcher's speed-up and gains, with intervals and a test if it is ranked."""
+        grids, horizon = self.baseline.grids, self._horizon
+        area, gains = statistics.mean(areas), self._gains(searcher)
+        row = {"speedup": speedup(grids, area.value, horizon)}
+        if not ranked:
+            return row | {name: gain.value for name, gain in gains.items()}
+        row |= statistics.columns(gains) | {"area": area.value}
+        row["speedup_low"] = speedup(grids, area.high, horizon)
+        row["speedup_high"] = speedup(grids, area.low, horizon)
+        if len(areas) > 1:
+            row["p_value"], row["effect"] = statistics.difference(areas, mean_area(grids, horizon))
+        return row
+
+    def by_training_seed(self, areas: pd.Series[float]) -> tuple[Floats, Flags]:
+        """Return each training seed's speed-up, and whether its searches show that it is not 1."""
+        speedups, p_values = [], []
+        for grid, rows in self.baseline.by_training_seed(areas.index.to_numpy()):
+            met, expected = areas.to_numpy()[rows], grid.area(self._horizon)
+            speedups.append(speedup([grid], float(met.mean()), self._horizon))
+            p_values.append(statistics.difference(met, expected).p_value if len(met) > 1 else 1)
+        return np.array(speedups), statistics.holm(p_values) < statistics.LEVEL
+
+    @cached_property
+    def _grid_picks(self) -> list[tuple[pd.DataFrame, float]]:
+        return [grid.picks(self._horizon) for grid in self.baseline.grids]
+
+    @cached_property
+    def _expected_pick(self) -> pd.Series[float]:
+        return pd.concat(picks for picks, _ in self._grid_picks).mean(skipna=False)
+
+    def _gains(self, searcher: Trajectories) -> dict[str, Estimate]:
+        """Return how much better than a shuffled grid's the picks are at the horizon."""
+        results, expected = self._results, self._expected_pick
+        picks = searcher.picks(time=self._horizon)
+        test_signs = {True: 1, False: -1, None: results.sign}
+        test_sign = test_signs[names.is_maximized(results.table.test or "")]
+        tests = results.test_scores(picks)
+        return {
+            "val_gain": statistics.mean(results.sign * (picks["pick_score"] - expected["score"])),
+            "test_gain": statistics.mean(test_sign * (tests - expected["test_score"])),
+        }
+
+    def _log_ranks(self, searcher: Trajectories, merits: Floats) -> Floats:
+        logs = np.empty(merits.shape)
+        for grid, rows in self.baseline.by_training_seed(searcher.seeds):
+            logs[rows] = grid.log_ranks(merits[rows])
+        return logs
 
 
-def _areas(searches: Trajectories, baseline: Baseline, horizon: float) -> Floats:
-    """Each search's mean log rank up to the horizon. One that has ended keeps its last rank."""
-    order = searches.clock.argsort(axis=1, kind="stable")
-    best = np.maximum.accumulate(np.take_along_axis(searches.merit, order, 1), axis=1)
-    held = np.pad(best, ((0, 0), (1, 0)), constant_values=-np.inf)
-    changes = np.take_along_axis(searches.clock, order, 1).clip(max=horizon)
-    spans = np.diff(changes, axis=1, prepend=0, append=horizon)
-    return np.asarray((_log_ranks(searches, baseline, held) * spans).sum(axis=1) / horizon)
-
-
-def _gains(
-    results: Results, searches: Trajectories, expected: pd.Series[float]
-) -> dict[str, Estimate]:
-    """How much better than a shuffled grid's the picks are, at the horizon."""
-    picks = searches.picks(time=results.horizon)
-    higher = names.is_maximized(results.table.test or "")
-    test_sign = results.sign if higher is None else 2 * higher - 1
-    tests = results.test_scores(picks)
-    return {
-        "val_gain": statistics.mean(results.sign * (picks["pick_score"] - expected["score"])),
-        "test_gain": statistics.mean(test_sign * (tests - expected["test_score"])),
-    }
-
-
-def _by_training_seed(
-    areas: pd.Series[float], baseline: Baseline, horizon: float
-) -> tuple[Floats, statistics.Flags]:
-    """Each training seed's speed-up, and whether it differs from 1 on its own searches."""
-    speedups, p_values = [], []
-    for grid, rows in baseline.by_training_seed(areas.index.to_numpy()):
-        own = areas.to_numpy()[rows]
-        speedups.append(speedup([grid], float(own.mean()), horizon))
-        p_values.append(statistics.difference(own, grid.area(horizon))[0] if len(own) > 1 else 1)
-    return np.array(speedups), statistics.holm(p_values) < statistics.LEVEL
+def _disputed(speedups: Floats, clear: Flags, overall: float, claimed: bool) -> bool:
+    """Tell whether a training seed goes against a claim, or two clearly go against each other."""
+    evidence = np.append(speedups, overall) if claimed else speedups[clear]
+    return len(set(np.sign(np.log(evidence)))) > 1
 
 
 def _tested(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows with a p-value are one family of tests."""
+    """Correct the rows' p-values as one family of tests, and say which rows differ."""
     adjusted = statistics.holm(rows["p_value"])
     different = adjusted < statistics.LEVEL
     needed = statistics.seeds_to_settle(rows["effect"], rows["p_value"].count())

@@ -13,7 +13,9 @@ from scipy import stats
 from hpsearch.analysis import curves, statistics
 from hpsearch.analysis.analysis import Analysis
 from hpsearch.analysis.landscape import epochs_disagree
+from hpsearch.analysis.statistics import Estimate
 from hpsearch.analysis.summary import regrets
+from hpsearch.space import Floats
 
 FEWEST_TABLES = 6
 """Five wins out of five still have a two-sided p of 1/16."""
@@ -48,17 +50,19 @@ class Standings:
 
 
 def share_of(analysis: Analysis) -> TableShare:
-    results, searches, ranking = analysis.results, analysis.trajectories, analysis.ranking
+    results, ranking = analysis.results, analysis.ranking
     span = abs(results.table.best_score - results.table.worst_score) or 1.0
-    estimated, extra = analysis.estimated, []
-    for own in searches.values():
-        distances = np.empty(0) if estimated else regrets(results, own.picks(), own.seeds) / span
-        regret = statistics.columns({"normalized_regret": statistics.mean(distances, 0)})
-        extra.append({"seeds": len(own.seeds), "estimated": estimated} | regret)
+    extra = []
+    for searcher in analysis.trajectories.values():
+        regret = Estimate(math.nan)
+        if not analysis.estimated:
+            regret = statistics.mean(regrets(results, searcher.picks(), searcher.seeds) / span, 0)
+        row = {"seeds": len(searcher.seeds), "estimated": analysis.estimated}
+        extra.append(row | statistics.columns({"normalized_regret": regret}))
     leading = ["speedup", "speedup_low", "speedup_high", "rank", "horizon", "p_holm", "different"]
     rows = (
         ranking.rows[leading]
-        .join(pd.DataFrame(extra, list(searches)))
+        .join(pd.DataFrame(extra, list(analysis.trajectories)))
         .join(analysis.status[["unspent", "unspent_by"]])
     )
     ranks = {name: ranking.ranks[name]["y"] for name in rows["rank"].dropna().index}
@@ -68,56 +72,64 @@ def share_of(analysis: Analysis) -> TableShare:
 
 
 def stand(shares: dict[str, TableShare]) -> Standings:
-    per_table = pd.concat(
-        {name: each.rows for name, each in shares.items()}, names=["table", "row"]
-    )
+    """Compare the searchers over all the tables."""
+    per_table = pd.concat({name: shares[name].rows for name in shares}, names=["table", "row"])
     per_table = per_table.reset_index("table").reset_index(drop=True)
     ranked = per_table.dropna(subset="rank")
     logs = ranked.assign(log=_logs(ranked)).pivot(index="table", columns="searcher", values="log")
     # Ranks among different rivals cannot be averaged.
     places = logs.dropna(axis=1).rank(axis=1, ascending=False)
 
-    across = pd.DataFrame(_across(*each) for each in per_table.groupby("searcher", sort=False))
+    by_searcher = per_table.groupby("searcher", sort=False)
+    across = pd.DataFrame(_across(name, rows) for name, rows in by_searcher)
     across.insert(5, "mean_rank", across["searcher"].map(places.mean()).astype(float))
     across = _tested(across)
     order = across.sort_values("speedup", ascending=False, kind="stable")["searcher"]
-    pairs = _tested(
-        pd.DataFrame(_pairs(logs, [n for n in order if n in logs]), None, _PAIR_COLUMNS)
-    )
+    compared = [name for name in order if name in logs]
+    pairs = _tested(pd.DataFrame(_pairs(logs, compared), columns=_PAIR_COLUMNS))
 
     lines = list(curves.speedups(across.set_index("searcher")))
     if places.shape[1] > 1:
-        along = [
-            shares[table].ranks[places.columns].round(9).rank(axis=1) for table in places.index
-        ]
-        means = pd.concat(along).groupby(level=0).mean()
-        x = np.linspace(0, 1, len(means))
-        for name in (name for name in across["searcher"] if name in places):
-            lines.append(("rank-by-budget", name, pd.DataFrame({"x": x, "y": means[name]})[1:]))
-    decided = places.shape[1] > 2 and len(places) > 1 and places.nunique(axis=1).max() > 1
-    friedman = stats.friedmanchisquare(*places.to_numpy().T).pvalue if decided else math.nan
-    groups = _groups(list(places.mean().sort_values(kind="stable").index), pairs)
-    parts = curves.as_frame(lines), sum(shares[name].epochs_disagree for name in logs.index)
-    return Standings(per_table, across, pairs, len(logs), friedman, groups, *parts)
+        lines += _places_by_budget(shares, places, across["searcher"])
+    testable = places.shape[1] > 2 and len(places) > 1 and places.nunique(axis=1).max() > 1
+    return Standings(
+        per_table,
+        across,
+        pairs,
+        tables=len(logs),
+        friedman=stats.friedmanchisquare(*places.to_numpy().T).pvalue if testable else math.nan,
+        groups=_groups(list(places.mean().sort_values(kind="stable").index), pairs),
+        curves=curves.as_frame(lines),
+        epochs_disagree=sum(shares[name].epochs_disagree for name in logs.index),
+    )
 
 
-def _logs(rows: pd.DataFrame) -> statistics.Floats:
-    """A best configuration that costs nothing can make a speed-up infinite."""
+def _places_by_budget(
+    shares: dict[str, TableShare], places: pd.DataFrame, order: pd.Series[str]
+) -> Iterator[curves.Line]:
+    along = [shares[table].ranks[places.columns].round(9).rank(axis=1) for table in places.index]
+    means = pd.concat(along).groupby(level=0).mean()
+    x = np.linspace(0, 1, len(means))
+    for name in order[order.isin(places.columns)]:
+        yield "rank-by-budget", name, pd.DataFrame({"x": x, "y": means[name]})[1:]
+
+
+def _logs(rows: pd.DataFrame) -> Floats:
+    # A best configuration that costs nothing can make a speed-up infinite.
     return np.asarray(np.log(rows["speedup"].to_numpy(float).clip(max=1e9)))
 
 
 def _across(searcher: Any, rows: pd.DataFrame) -> dict[str, Any]:
-    """A fixed order has its mean, and like its tables no interval or test."""
+    """Sum up one searcher's tables. A fixed order gets its mean, but no interval or test."""
     ranked = rows.dropna(subset="rank")
     logs = _logs(ranked if len(ranked) else rows.dropna(subset="speedup"))
-    mean = (
-        statistics.mean(logs) if len(ranked) else statistics.Estimate(statistics.mean(logs).value)
-    )
-    wins, losses = ((ranked["different"] & (side * _logs(ranked) > 0)).sum() for side in (1, -1))
+    mean = statistics.mean(logs) if len(ranked) else Estimate(statistics.mean(logs).value)
+    wins = (ranked["different"] & (_logs(ranked) > 0)).sum()
+    losses = (ranked["different"] & (_logs(ranked) < 0)).sum()
     return {
         "searcher": searcher,
         "tables": len(logs),
-        **statistics.columns({"speedup": statistics.Estimate(*np.exp(mean))}),
+        **statistics.columns({"speedup": Estimate(*np.exp(mean))}),
         "wins": wins,
         "ties": ranked["p_holm"].count() - wins - losses,
         "losses": losses,
@@ -128,11 +140,14 @@ def _across(searcher: Any, rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def _pairs(logs: pd.DataFrame, order: list[str]) -> Iterator[tuple[Any, ...]]:
-    for names in itertools.combinations(order, 2):
-        if len(gaps := (logs[names[0]] - logs[names[1]]).dropna()) > 1:
-            first, second, gaps = (*names, gaps) if gaps.mean() >= 0 else (*names[::-1], -gaps)
-            p_value = stats.wilcoxon(gaps[gaps != 0]).pvalue if gaps.any() else 1.0
-            yield first, second, len(gaps), (gaps > 0).sum(), math.exp(gaps.mean()), p_value
+    for better, worse in itertools.combinations(order, 2):
+        gaps = (logs[better] - logs[worse]).dropna()
+        if len(gaps) < 2:
+            continue
+        if gaps.mean() < 0:
+            better, worse, gaps = worse, better, -gaps
+        p_value = stats.wilcoxon(gaps[gaps != 0]).pvalue if gaps.any() else 1.0
+        yield better, worse, len(gaps), (gaps > 0).sum(), math.exp(gaps.mean()), p_value
 
 
 def _tested(rows: pd.DataFrame) -> pd.DataFrame:

@@ -7,27 +7,29 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-type Floats = NDArray[np.float64]
+from hpsearch.space import Floats
+
 type Flags = NDArray[np.bool_]
 
 LEVEL = 0.05
-FEWEST_SEEDS_TO_RESAMPLE = 5
+WAYS_TO_DRAW = {"with_replacement": True, "without_replacement": False}
+_FEWEST_SEEDS_TO_RESAMPLE = 5
 _RESAMPLES = 2000
 
 
 class Estimate(NamedTuple):
-    """The bounds are NaN where one seed allows none."""
+    """A value and its interval, whose bounds are NaN where one seed allows none."""
 
     value: float
     low: float = math.nan
     high: float = math.nan
 
     def scaled(self, factor: float) -> Estimate:
-        return Estimate(*(factor * each for each in self))
+        return Estimate(*(factor * number for number in self))
 
 
 def mean(values: ArrayLike, floor: float = -math.inf, ceiling: float = math.inf) -> Estimate:
-    """Student's interval, cut to the range that is possible. Any NaN makes it all NaN."""
+    """Return the mean with Student's interval, cut to what is possible. A NaN makes all NaN."""
     if not np.size(values):
         return Estimate(math.nan)
     centre, low, high = (float(part[0]) for part in mean_band(np.reshape(values, (-1, 1))))
@@ -35,28 +37,28 @@ def mean(values: ArrayLike, floor: float = -math.inf, ceiling: float = math.inf)
 
 
 def mean_band(rows: NDArray[Any]) -> tuple[Floats, Floats, Floats]:
-    """Each column's mean, and the bounds of Student's interval."""
+    """Return each column's mean, and the bounds of Student's interval."""
     # Measuring from the first row keeps the mean of equal values exactly that value.
     offsets = rows.astype(float) - rows[0]
-    centre, count = rows[0] + offsets.mean(axis=0), len(rows)
+    centre = rows[0] + offsets.mean(axis=0)
+    count = len(rows)
     if count < 2:
         return centre, centre * np.nan, centre * np.nan
     half = stats.t.ppf(1 - LEVEL / 2, count - 1) * offsets.std(axis=0, ddof=1) / math.sqrt(count)
     return centre, centre - half, centre + half
 
 
-def share(successes: NDArray[np.bool_]) -> Estimate:
-    """With Wilson's interval."""
+def share(successes: Flags) -> Estimate:
+    """Return the share of successes, with Wilson's interval."""
     if len(successes) < 2:
         return Estimate(float(successes.mean()))
-    interval = stats.binomtest(int(successes.sum()), len(successes)).proportion_ci(
-        1 - LEVEL, method="wilson"
-    )
+    test = stats.binomtest(int(successes.sum()), len(successes))
+    interval = test.proportion_ci(1 - LEVEL, method="wilson")
     return Estimate(float(successes.mean()), float(interval.low), float(interval.high))
 
 
-def cost_per_success(costs: Floats, successes: NDArray[np.bool_]) -> Estimate:
-    """All that was spent over the number of successes, with a percentile bootstrap interval.
+def cost_per_success(costs: Floats, successes: Flags) -> Estimate:
+    """Return all that was spent over the number of successes, with a percentile bootstrap interval.
 
     It is the expected cost of running searches one after another until one succeeds.
     """
@@ -65,14 +67,15 @@ def cost_per_success(costs: Floats, successes: NDArray[np.bool_]) -> Estimate:
     if not successes.any():
         return Estimate(math.inf)
     value = float(costs.sum() / successes.sum())
-    if len(costs) < FEWEST_SEEDS_TO_RESAMPLE:
+    if len(costs) < _FEWEST_SEEDS_TO_RESAMPLE:
         return Estimate(value)
     # scipy's bootstrap cannot take the infinite ratios of resamples without a success.
-    rng, ratios = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    ratios = []
     for count in np.diff(np.linspace(0, _RESAMPLES, 21, dtype=int)):
         rows = rng.integers(len(costs), size=(count, len(costs)))
-        spent, found = costs[rows].sum(axis=1), successes[rows].sum(axis=1)
-        ratios.append(np.where(found > 0, spent / np.maximum(found, 1), np.inf))
+        spent, hits = costs[rows].sum(axis=1), successes[rows].sum(axis=1)
+        ratios.append(np.where(hits > 0, spent / np.maximum(hits, 1), np.inf))
     # Plain percentiles are too narrow with few seeds; these are widened as Student's interval is.
     freedom = len(costs) - 1
     tail = stats.norm.cdf(stats.t.ppf(LEVEL / 2, freedom) * math.sqrt(len(costs) / freedom))
@@ -85,11 +88,11 @@ class Difference(NamedTuple):
 
     p_value: float
     effect: float
-    """Over the standard deviation of a single seed's difference."""
+    """The difference over the standard deviation of a single seed's difference."""
 
 
 def difference(first: NDArray[Any], second: Any, paired: bool = True) -> Difference:
-    """Student's test against a number or of pairs, or else Welch's."""
+    """Run Student's test against a number or on pairs, or Welch's if they are not `paired`."""
     samples = [first - second] if paired else [first, np.asarray(second)]
     gap = float(np.mean(first) - np.mean(second))
     spread = math.sqrt(sum(np.var(sample, ddof=1) for sample in samples))
@@ -101,7 +104,7 @@ def difference(first: NDArray[Any], second: Any, paired: bool = True) -> Differe
 
 
 def seeds_to_settle(effects: ArrayLike, tests: int) -> Floats:
-    """For an 80% chance of showing effects of the size seen, in a family of this many tests."""
+    """Return the seeds that show each effect with 80% power, in a family of so many `tests`."""
     needed = stats.norm.ppf(1 - LEVEL / 2 / max(tests, 1)) + stats.norm.ppf(0.8)
     with np.errstate(divide="ignore"):
         return np.asarray(np.ceil((needed / np.asarray(effects, dtype=float)) ** 2))
@@ -116,7 +119,7 @@ def columns(estimates: dict[str, Estimate]) -> dict[str, float]:
 
 
 def holm(p_values: ArrayLike) -> Floats:
-    """Those that are not NaN are one family."""
+    """Apply Holm's correction. The p-values that are not NaN are one family."""
     raw = np.asarray(p_values, dtype=float)
     order = np.argsort(raw, kind="stable")[: np.count_nonzero(~np.isnan(raw))]
     adjusted = np.full(len(raw), np.nan)
@@ -125,11 +128,12 @@ def holm(p_values: ArrayLike) -> Floats:
 
 
 def expected_maximum(values: Floats, draws: int, replace: bool) -> Floats:
-    """The exact expected maximum of 1, 2, ... `draws` uniform draws, by order statistics."""
+    """Return the exact expected maximum of 1, 2, ... `draws` uniform draws from `values`."""
     ordered = np.sort(values)
     size = len(ordered)
     # The maximum falls short of the top by each gap that all the draws lie below.
-    gaps, counts_below, all_below = np.diff(ordered), np.arange(1, size), np.ones(size - 1)
+    gaps, counts_below = np.diff(ordered), np.arange(1, size)
+    all_below = np.ones(size - 1)
     expected = np.empty(draws)
     for drawn in range(draws):
         taken = 0 if replace else min(drawn, size - 1)
@@ -142,12 +146,12 @@ def expected_maximum(values: Floats, draws: int, replace: bool) -> Floats:
 
 
 def binomial_error(share: float, size: int) -> float:
-    """Half the width of the normal interval."""
+    """Return half the width of a share's normal interval."""
     return float(stats.norm.ppf(1 - LEVEL / 2) * math.sqrt(share * (1 - share) / size))
 
 
 def explained_share(values: Floats, groups: NDArray[np.int64]) -> float:
-    """The share of the variance that lies between the groups' means."""
+    """Return the share of the variance that lies between the groups' means."""
     centred, sizes = values - values.mean(), np.bincount(groups)
     between = np.bincount(groups, centred)[sizes > 0] ** 2 / sizes[sizes > 0]
     return float(between.sum() / (centred**2).sum())

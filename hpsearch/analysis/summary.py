@@ -12,46 +12,49 @@ from hpsearch.analysis.ranking import Ranking
 from hpsearch.analysis.statistics import Estimate, Flags
 from hpsearch.analysis.trajectories import Trajectories
 from hpsearch.results.results import Results
+from hpsearch.space import Floats, Indices
 
 _FRACTIONS = (0.1, 0.25, 0.5, 1.0)
 AMOUNTS = ["iterations", "distinct", "train_seconds", "search_seconds", "wall_seconds"]
 
 
 def summarize(
-    results: Results, searches: dict[str, Trajectories], ranking: Ranking, tolerance: float | None
+    results: Results,
+    trajectories: dict[str, Trajectories],
+    ranking: Ranking,
+    tolerance: float | None,
 ) -> pd.DataFrame:
     rows = []
-    for own in searches.values():
-        good = are_good(results, results.mean_scores(own.trials), tolerance)
-        picked = own.searches["configuration"].value_counts().sort_index()
-        estimates = _picks(results, own) | _costs(results, own)
-        rows.append(
-            statistics.columns(estimates)
-            | _arrivals(results, own, good)
-            | {
-                "usual_pick": results.first_runs[picked.index][picked.argmax()]
-                if len(picked)
-                else -1,
-                "usual_pick_share": picked.max() / len(own.seeds) if len(picked) else 0.0,
-            }
-        )
+    for searcher in trajectories.values():
+        good = are_good(results, results.mean_scores(searcher.trials), tolerance)
+        means = statistics.columns(_picks(results, searcher) | _costs(results, searcher))
+        rows.append(means | _arrivals(results, searcher, good) | _usual_pick(results, searcher))
     values = results.runs.filter(regex="^param_")
-    frame = with_ranking(searches, ranking, rows)
+    frame = with_ranking(trajectories, ranking, rows)
     return frame.join(values, on="usual_pick").drop(columns="usual_pick")
 
 
 def with_ranking(
-    searches: dict[str, Trajectories], ranking: Ranking, rows: list[dict[str, Any]]
+    trajectories: dict[str, Trajectories], ranking: Ranking, rows: list[dict[str, Any]]
 ) -> pd.DataFrame:
-    """Each searcher's row, behind its name, its number of seeds and its ranking."""
-    leading = {"searcher": list(searches), "seeds": [len(own.seeds) for own in searches.values()]}
-    parts = [pd.DataFrame(leading), ranking.rows.reset_index(drop=True), pd.DataFrame(rows)]
-    return pd.concat(parts, axis=1)
+    """Put each searcher's name, number of seeds and ranking in front of its row."""
+    seeds = [len(searcher.seeds) for searcher in trajectories.values()]
+    leading = pd.DataFrame({"searcher": list(trajectories), "seeds": seeds})
+    return pd.concat([leading, ranking.rows.reset_index(drop=True), pd.DataFrame(rows)], axis=1)
 
 
-def _picks(results: Results, own: Trajectories) -> dict[str, Estimate]:
-    """Means over the searches with a pick. One without a test score leaves that mean blank."""
-    picked = own.searches.dropna(subset="pick_iteration")
+def _usual_pick(results: Results, searcher: Trajectories) -> dict[str, float]:
+    """Return the first run of the configuration picked most often, and its share of the seeds."""
+    counts = searcher.searches["configuration"].value_counts().sort_index()
+    if counts.empty:
+        return {"usual_pick": -1, "usual_pick_share": 0.0}
+    first_run = results.first_runs[counts.index][counts.argmax()]
+    return {"usual_pick": first_run, "usual_pick_share": counts.max() / len(searcher.seeds)}
+
+
+def _picks(results: Results, searcher: Trajectories) -> dict[str, Estimate]:
+    """Average the searches with a pick. One without a test score leaves that mean blank."""
+    picked = searcher.searches.dropna(subset="pick_iteration")
 
     def mean(column: str, possible: pd.Series[float]) -> Estimate:
         values = picked[column].to_numpy(float)
@@ -66,49 +69,48 @@ def _picks(results: Results, own: Trajectories) -> dict[str, Estimate]:
     }
 
 
-def _arrivals(results: Results, own: Trajectories, good: Flags) -> dict[str, float]:
-    searches = own.searches
+def _arrivals(results: Results, searcher: Trajectories, good: Flags) -> dict[str, float]:
+    """Return how often, and at what cost, searches reach the best configuration and a good one."""
+    searches = searcher.searches
     found_best = searches["found_best"].to_numpy()
-    picked_at = searches["pick_iteration"].fillna(1).to_numpy(int)
-    picked_when = own.clock[np.arange(len(picked_at)), picked_at - 1]
-    goals = {
-        "best": (
-            np.where(found_best, picked_at, np.inf),
-            np.where(found_best, picked_when, np.inf),
-        ),
-        "good": own.first_arrival(good),
-    }
+    pick_trials = searches["pick_iteration"].fillna(1).to_numpy(int)
+    pick_times = searcher.clock[np.arange(len(pick_trials)), pick_trials - 1]
+    to_best = np.where(found_best, pick_trials, np.inf), np.where(found_best, pick_times, np.inf)
+    to_good = searcher.first_arrival(good)
     # A search that the time budget cut off has used all of it.
     limit = results.metadata.budget.seconds or 0
     all_seconds = searches["train_seconds"].mask(searches["stopped_by"] == "time", limit)
-    timed = 1 if results.timed else math.nan
     estimates = {}
-    for goal, (trials, seconds) in goals.items():
-        found = np.isfinite(trials)
-        estimates[f"found_{goal}"] = statistics.share(found)
-        for unit, spent in (
-            ("seconds", np.where(found, seconds, all_seconds) * timed),
-            ("trials", np.where(found, trials, searches["iterations"])),
-        ):
-            estimates[f"expected_{unit}_to_{goal}"] = statistics.cost_per_success(spent, found)
-    trials, seconds = (np.quantile(each, 0.9, method="inverted_cdf") for each in goals["good"])
-    nine_in_ten = {"trials_to_good_90": float(trials), "seconds_to_good_90": float(seconds) * timed}
-    return statistics.columns(estimates) | nine_in_ten
-
-
-def _costs(results: Results, own: Trajectories) -> dict[str, Estimate]:
-    searches, trials = own.searches, own.trials
-    amounts: dict[str, Any] = {
-        name: searches[name] for name in (*AMOUNTS, "pruned", "saved_seconds")
+    for goal, (trials, seconds) in (("best", to_best), ("good", to_good)):
+        arrived = np.isfinite(trials)
+        estimates[f"found_{goal}"] = statistics.share(arrived)
+        spent = {
+            "seconds": _if_timed(results, np.where(arrived, seconds, all_seconds)),
+            "trials": np.where(arrived, trials, searches["iterations"]),
+        }
+        for unit, costs in spent.items():
+            estimates[f"expected_{unit}_to_{goal}"] = statistics.cost_per_success(costs, arrived)
+    trials_90, seconds_90 = np.quantile(to_good, 0.9, axis=1, method="inverted_cdf")
+    return statistics.columns(estimates) | {
+        "trials_to_good_90": float(trials_90),
+        "seconds_to_good_90": float(_if_timed(results, seconds_90)),
     }
+
+
+def _if_timed(results: Results, seconds: Any) -> Any:
+    """Blank out `seconds` on a table without times, where the clock counts trainings."""
+    return seconds if results.timed else seconds * math.nan
+
+
+def _costs(results: Results, searcher: Trajectories) -> dict[str, Estimate]:
+    searches, trials = searcher.searches, searcher.trials
+    amounts = {name: searches[name] for name in (*AMOUNTS, "pruned", "saved_seconds")}
     # The same trials under either repeat rule. With free repeats, each epoch is paid once.
+    free = trials.groupby(["seed", "configuration"])["recorded_seconds"].max()
     charged = trials["recorded_seconds"].where(trials["repeat"], trials["cost_seconds"])
-    for rule, seconds in (
-        ("free", trials.groupby(["seed", "configuration"])["recorded_seconds"].max()),
-        ("charged", charged.set_axis(pd.Index(trials["seed"]))),
-    ):
-        totals = seconds.groupby("seed").sum().reindex(own.seeds, fill_value=0)
-        amounts[f"seconds_repeats_{rule}"] = totals if results.table.time else totals * np.nan
+    for rule, seconds in (("free", free), ("charged", charged.set_axis(pd.Index(trials["seed"])))):
+        totals = seconds.groupby("seed").sum().reindex(searcher.seeds, fill_value=0)
+        amounts[f"seconds_repeats_{rule}"] = _if_timed(results, totals)
     saved = searches["saved_seconds"] / (searches["saved_seconds"] + searches["cost_seconds"])
     return {name: statistics.mean(values, floor=0) for name, values in amounts.items()} | {
         "saved_share": statistics.mean(saved, 0, 1),
@@ -116,31 +118,34 @@ def _costs(results: Results, own: Trajectories) -> dict[str, Estimate]:
     }
 
 
-def regrets(results: Results, picks: pd.DataFrame, seeds: Any) -> statistics.Floats:
-    """How far each search's pick is from the best. No pick counts as the worst score."""
-    every = results.mean_scores(picks).reindex(seeds, fill_value=results.table.worst_score)
-    return np.asarray((every - results.table.best_score).abs(), float)
+def regrets(results: Results, picks: pd.DataFrame, seeds: Indices) -> Floats:
+    """Return how far each search's pick is from the best. No pick counts as the worst score."""
+    scores = results.mean_scores(picks).reindex(seeds, fill_value=results.table.worst_score)
+    return np.asarray((scores - results.table.best_score).abs(), float)
 
 
-def checkpoints(results: Results, searches: dict[str, Trajectories]) -> pd.DataFrame:
-    """Regret and test score of what each search would pick, at equal trials and at equal time.
+def checkpoints(results: Results, trajectories: dict[str, Trajectories]) -> pd.DataFrame:
+    """Return the regret and test score of each searcher's picks, at equal trials and equal time.
 
     Without a time budget, equal time ends where the shortest search does, so that none is idle.
     """
-    budget, marks = results.metadata.budget, dict[str, list[float]]()
+    budget = results.metadata.budget
+    marks: list[tuple[str, float]] = []
     if not budget.seconds:
-        marks["iteration"] = sorted({math.ceil(f * budget.trials - 1e-9) for f in _FRACTIONS})
-    if (whole := budget.seconds or results.searches["train_seconds"].min()) > 0:
-        marks["seconds" if results.timed else "trainings"] = [f * whole for f in _FRACTIONS]
+        iterations = {math.ceil(fraction * budget.trials - 1e-9) for fraction in _FRACTIONS}
+        marks += [("iteration", iteration) for iteration in sorted(iterations)]
+    whole = budget.seconds or results.searches["train_seconds"].min()
+    if whole > 0:
+        unit = "seconds" if results.timed else "trainings"
+        marks += [(unit, fraction * whole) for fraction in _FRACTIONS]
     rows = []
-    for name, own in searches.items():
-        for unit, amounts in marks.items():
-            for amount in amounts:
-                picks = own.picks(amount) if unit == "iteration" else own.picks(time=amount)
-                estimates = {
-                    "regret": statistics.mean(regrets(results, picks, own.seeds), floor=0),
-                    "test_score": statistics.mean(results.test_scores(picks).reindex(own.seeds)),
-                }
-                row = {"searcher": name, "unit": unit, "at": amount}
-                rows.append(row | statistics.columns(estimates))
+    for name, searcher in trajectories.items():
+        for unit, amount in marks:
+            picks = searcher.picks(amount) if unit == "iteration" else searcher.picks(time=amount)
+            estimates = {
+                "regret": statistics.mean(regrets(results, picks, searcher.seeds), floor=0),
+                "test_score": statistics.mean(results.test_scores(picks).reindex(searcher.seeds)),
+            }
+            row = {"searcher": name, "unit": unit, "at": amount}
+            rows.append(row | statistics.columns(estimates))
     return pd.DataFrame(rows)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hpsearch.analysis.statistics import Flags, Floats
+from hpsearch.analysis.statistics import Flags
 from hpsearch.results.picks import choose_picks, pick_merits
 from hpsearch.results.results import Results
-from hpsearch.space import Indices
+from hpsearch.space import Floats, Indices
 from hpsearch.table.table import at_least
 
 
@@ -25,17 +25,16 @@ class Trajectories:
     sign: int
 
     @staticmethod
-    def of(results: Results) -> dict[str, Trajectories]:
-        """Of each searcher that finished a search, in the order in which they were given."""
-        searches, trials = results.searches, results.trials
+    def by_searcher(results: Results) -> dict[str, Trajectories]:
+        """Return those of each searcher that finished a search, in the order that was given."""
+        trials = results.trials
         return {
-            name: Trajectories._of(own, trials[trials["searcher"] == name], results.sign)
-            for name in searches["searcher"].unique()
-            for own in [searches[searches["searcher"] == name]]
+            str(name): Trajectories.of(searches, trials[trials["searcher"] == name], results.sign)
+            for name, searches in results.searches.groupby("searcher", sort=False)
         }
 
     @staticmethod
-    def _of(searches: pd.DataFrame, trials: pd.DataFrame, sign: int) -> Trajectories:
+    def of(searches: pd.DataFrame, trials: pd.DataFrame, sign: int) -> Trajectories:
         shape = len(searches), max(1, searches["iterations"].max())
         cells = np.searchsorted(searches["seed"], trials["seed"]), trials["iteration"] - 1
 
@@ -52,20 +51,20 @@ class Trajectories:
         return self.searches["seed"].to_numpy()
 
     def first_arrival(self, wanted_trials: Flags) -> tuple[Floats, Floats]:
-        """The iteration and the time at which each search first ended one; inf for never."""
+        """Return the iteration and time of each search's first wanted trial; inf for never."""
         hits = self.trials.loc[wanted_trials, ["seed", "iteration", "clock"]]
         firsts = hits.astype({"iteration": float}).groupby("seed").min()
         firsts = firsts.reindex(self.seeds, fill_value=np.inf)
         return firsts["iteration"].to_numpy(), firsts["clock"].to_numpy()
 
     def picks(self, iteration: float = np.inf, time: float = np.inf) -> pd.DataFrame:
-        """The trial that each search would have picked by then. One without any has no row."""
+        """Return the trial that each search would pick by then. One without any has no row."""
         trials = self.trials
         known = (trials["iteration"] <= iteration) & at_least(time, trials["clock"])
         return choose_picks(trials, pick_merits(trials, self.sign)[known], ["seed"])
 
     def merit_by_time(self, times: Floats) -> Floats:
-        """Each search's best merit at each of the rising `times`."""
+        """Return each search's best merit at each of the rising `times`."""
         best = np.full((len(self.merit), len(times) + 1), -np.inf)
         slots = np.searchsorted(times, self.clock)
         np.maximum.at(best, (np.arange(len(best))[:, None], slots), self.merit)

@@ -10,6 +10,7 @@ import pandas as pd
 from hpsearch.analysis import statistics
 from hpsearch.analysis.landscape import configurations
 from hpsearch.analysis.levels import levels
+from hpsearch.analysis.statistics import Flags
 from hpsearch.results.results import Results
 from hpsearch.table.table import at_least
 
@@ -21,7 +22,7 @@ _RANGE_COLUMNS = ["value", "parameter", "low", "high", "near", "recorded", "edge
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """A failed run counts as the table's worst score throughout."""
+    """The response to tuning. A failed run counts as the table's worst score throughout."""
 
     parameter: str
     ranged: bool
@@ -43,7 +44,8 @@ class Tuning:
 def tune(
     results: Results, parameter: str, tolerance: float | None, sampling_error: float | None
 ) -> Tuning:
-    rows, table, sign = configurations(results), results.table, results.sign
+    table, sign = results.table, results.sign
+    rows = configurations(results)
     labels, positions, ranged = levels(rows[f"param_{parameter}"], _MOST_VALUES)
     groups = dict(zip(labels, (group for _, group in rows.groupby(positions)), strict=True))
     span = abs(table.best_score - table.worst_score)
@@ -52,13 +54,19 @@ def tune(
     values = pd.DataFrame(_value(results, label, group) for label, group in groups.items())
     values = values.join(rows.filter(regex="^param_"), on="best").drop(columns="best")
     most = min(max(map(len, groups.values())), _MOST_TRIALS)
-    curves = pd.concat((_curve(*each, most, sign) for each in groups.items()), ignore_index=True)
+    curves = pd.concat(
+        [_curve(label, group, most, sign) for label, group in groups.items()], ignore_index=True
+    )
     others = [name for name in table.parameters if name != parameter]
-    ranges = [row for each in groups.items() for row in _ranges(*each, others, near, sign)]
+    ranges = [row for label in labels for row in _ranges(label, groups[label], others, near, sign)]
 
     names = np.array(labels)
     expected = curves["with_replacement"].to_numpy().reshape(len(labels), -1).T * sign
-    leads = [names[at_least(merits, merits.max())].tolist() for merits in expected]
+    leaders: list[tuple[int, list[str]]] = []
+    for trials, merits in enumerate(expected, 1):
+        leading = names[at_least(merits, merits.max())].tolist()
+        if not leaders or leading != leaders[-1][1]:
+            leaders.append((trials, leading))
     tuned = values["best_score"].to_numpy() * sign
     on_top = at_least(tuned, np.nanmax(tuned))
     close = at_least(tuned, np.nanmax(tuned) - (sampling_error or 0)) & ~on_top
@@ -69,14 +77,15 @@ def tune(
         values,
         curves,
         pd.DataFrame(ranges, columns=_RANGE_COLUMNS),
-        [(k + 1, lead) for k, lead in enumerate(leads) if not k or lead != leads[k - 1]],
+        leaders,
         names[on_top].tolist(),
         names[close].tolist(),
     )
 
 
 def _value(results: Results, label: str, group: pd.DataFrame) -> dict[str, Any]:
-    best, runs = group.dropna(subset="mean_score").nlargest(1, "merit"), results.runs
+    runs = results.runs
+    best = group.dropna(subset="mean_score").nlargest(1, "merit")
     return {
         "value": label,
         "configurations": len(group),
@@ -91,7 +100,7 @@ def _value(results: Results, label: str, group: pd.DataFrame) -> dict[str, Any]:
 def _curve(label: str, group: pd.DataFrame, trials: int, sign: int) -> pd.DataFrame:
     expected = {
         name: sign * statistics.expected_maximum(group["merit"].to_numpy(), trials, replace)
-        for name, replace in (("with_replacement", True), ("without_replacement", False))
+        for name, replace in statistics.WAYS_TO_DRAW.items()
     }
     return pd.DataFrame({"value": label, "trials": np.arange(1, trials + 1), **expected})
 
@@ -106,17 +115,21 @@ def _ranges(
         # The other parameters are tuned at each of this one's values.
         profile = (group["mean_score"] * sign).groupby(column).max()
         merits, top = profile.fillna(-np.inf).to_numpy(), group["merit"].max()
-        if not (near := at_least(merits, top - margin, top)).any():
+        near = at_least(merits, top - margin, top)
+        if not near.any():
             continue
         gaps, peak = np.flatnonzero(~near), merits.argmax()
         low = int(gaps[gaps < peak].max(initial=-1)) + 1
         high = int(gaps[gaps > peak].min(initial=len(near))) - 1
-        ends, edge = profile.index[[low, high]], _edge(profile, at_least(merits, top))
-        yield label, name, *ends, high - low + 1, len(near), edge
+        edge = _edge(profile, at_least(merits, top))
+        yield label, name, *profile.index[[low, high]], high - low + 1, len(near), edge
 
 
-def _edge(profile: pd.Series[float], is_best: Any) -> str:
-    """Two values are both edges, and nothing lies below 0, so neither case says anything."""
+def _edge(profile: pd.Series[float], is_best: Flags) -> str:
+    """Name the end of the range at which the best lies, if a wider range might do better."""
+    # Two values are both edges, and nothing lies below 0, so neither case says anything.
     if len(profile) < 3 or is_best[1:-1].any():
         return ""
-    return "highest" if is_best[-1] else "lowest" if is_best[0] and profile.index[0] != 0 else ""
+    if is_best[-1]:
+        return "highest"
+    return "lowest" if is_best[0] and profile.index[0] != 0 else ""
