@@ -12,7 +12,16 @@ from hpsearch.report.figures.plots import as_estimate, plots
 from hpsearch.report.layout import label_key, split_by_room
 from hpsearch.report.tables import grid
 from hpsearch.report.tables import searchers as searcher_tables
-from hpsearch.report.text import by, captions, methods, modelling, notes, verdict
+from hpsearch.report.text import (
+    bibliography,
+    by,
+    captions,
+    methods,
+    modelling,
+    notes,
+    rerun,
+    verdict,
+)
 from hpsearch.report.text.terms import Terms
 
 
@@ -40,7 +49,7 @@ class _Composer:
         first_screen = Section(title, [opening], [lead], self._figures("speedup"))
         remarks = Section("Notes", [*left_over, *self._notes()], in_terminal=True)
         sections, moved = split_by_room(first_screen, [remarks, *self._sections()])
-        rerun = methods.with_same_budget(metadata)
+        replayed = rerun.with_same_budget(metadata)
         return Document(
             title=title,
             key=label_key(name, [metadata.model_dump_json(), repr(self._options)]),
@@ -50,7 +59,7 @@ class _Composer:
             sections=sections,
             appendix=[*moved, *self._appendix()],
             methods=list(self._methods()),
-            command=methods.command(rerun, self._options, metadata.table_arguments),
+            command=rerun.command(replayed, self._options, metadata.table_arguments),
             bibliography=self._bibliography(),
         )
 
@@ -138,7 +147,7 @@ class _Composer:
             yield Section("Tuning", tables=grid.by_details(tuning, landscape.varying))
         pairs = searcher_tables.pairs(self._ranking.pairs, terms)
         if self._model:
-            pairs = [replace(shown, caption=f"Estimated. {shown.caption}") for shown in pairs]
+            pairs = [replace(t, caption_parts=["Estimated.", *t.caption_parts]) for t in pairs]
             figures = self._figures("rank-by-time", "parameter-effects", "learning-curves")
             yield Section("Pairs and curves", tables=pairs, plots=figures)
             return
@@ -183,7 +192,7 @@ class _Composer:
         return aim
 
     def _bibliography(self) -> str:
-        entries = [*methods.references(self._metadata), *methods.sources(self._metadata)]
+        entries = [*bibliography.references(self._metadata), *bibliography.sources(self._metadata)]
         if self._has_tests or self._model:
-            entries.append(methods.HOLM)
+            entries.append(bibliography.HOLM)
         return "\n".join([*entries, ""])

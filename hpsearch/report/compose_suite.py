@@ -1,21 +1,25 @@
 """What a report across tables holds, in order."""
 
-from functools import partial
+from collections.abc import Iterator
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
+from hpsearch.analysis.ranking import fastest_first
 from hpsearch.analysis.standings import Standings
 from hpsearch.options import ReportOptions
-from hpsearch.report.document import Document, Plot, Section
+from hpsearch.report.document import Document, Plot, Section, Tabular
 from hpsearch.report.figures import draw
 from hpsearch.report.figures.plots import plots
 from hpsearch.report.layout import label_key, split_by_room
-from hpsearch.report.tables import across as tables
-from hpsearch.report.text import captions, methods, suite_verdict, verdict
+from hpsearch.report.tables import across
+from hpsearch.report.text import bibliography, captions, methods, rerun, suite_verdict, verdict
 from hpsearch.report.text.terms import Terms, searcher_labels
 from hpsearch.report.text.wording import counted
 from hpsearch.results.metadata import Metadata
+
+_DARKEST_SPEEDUP = 5
 
 
 def compose_suite(
@@ -24,77 +28,119 @@ def compose_suite(
     standings: Standings,
     options: ReportOptions,
 ) -> Document:
-    records = {each.name: each for member in members.values() for each in member.searchers}
+    """`members` and `links` are by table. A link leads to the table's own report."""
+    return _SuiteComposer(members, standings, options).document(links)
+
+
+def _merged(members: list[Metadata]) -> Metadata:
+    """Return the first table's metadata, with the searchers and versions of all the tables."""
+    records = [record for member in members for record in member.searchers]
+    by_name = {record.name: record for record in records}
     # A searcher may choose epochs on some tables only.
-    records |= {r.name: r for each in members.values() for r in each.searchers if r.stops_early}
-    first = next(iter(members.values()))
-    versions = {name: each for member in members.values() for name, each in member.versions.items()}
-    merged = first.model_copy(update={"searchers": list(records.values()), "versions": versions})
-    timed = all(member.table.time for member in members.values())
-    terms = Terms(searcher_labels(records.values(), options), unit="s" if timed else "trainings")
-    rows = standings.across.set_index("searcher")
-    rows = rows.loc[
-        sorted(
-            rows.index, key=lambda n: (pd.isna(rows["p_value"][n]), -rows["speedup"].fillna(0)[n])
-        )
-    ]
+    by_name |= {record.name: record for record in records if record.stops_early}
+    versions = {name: version for member in members for name, version in member.versions.items()}
+    return members[0].model_copy(update={"searchers": [*by_name.values()], "versions": versions})
 
-    seeds = standings.per_table.groupby("searcher", sort=False)["seeds"].max()
-    seeds = seeds[[not records[name].entry.fixed_order for name in seeds.index]]
-    effort = suite_verdict.budget_in_words(list(members.values()))
-    effort = f"{methods.seeds_in_words(seeds, terms)} of {effort}" if len(seeds) else effort
-    marks = [list(suite_verdict.at_row(name, members, standings)) for name in rows.index]
-    estimated = [name for name, each in members.items() if each.model]
-    partly = [f"On {counted(len(estimated), 'table')} the speed-ups are estimated from a model."]
-    partly *= bool(estimated)
-    lead = tables.main(
-        rows, terms, captions.of_suite(rows, standings.tables, effort, partly), marks
-    )
-    limits = [*partly, *suite_verdict.limits(rows, standings, merged, terms)]
-    sentences = list(suite_verdict.sentences(rows, standings, merged, terms))
-    opening, remarks = verdict.within_limit([sentences[0], *limits, *sentences[1:]])
-    remarks += suite_verdict.notes(members, standings, terms)
 
-    figures = plots(standings.curves, terms)
-    speedups = standings.per_table.pivot(index="table", columns="searcher", values="speedup")
-    speedups = speedups.loc[list(members), rows.index].rename(columns=terms.labels)
-    marked = {name: f"{name} (estimated)" for name in estimated}
-    speedups, links = speedups.rename(marked), {marked.get(n, n): links[n] for n in links}
-    shades = (speedups.apply(np.log) / np.log(tables.DARKEST_SPEEDUP)).clip(-1, 1)
-    heat = partial(draw.heat_map, speedups=speedups, shades=shades)
-    heat_map = Plot("heat-map", "Speed-ups on each table.", heat, 0.9 + 0.17 * len(speedups))
-    rank_plots = [figures["rank-by-budget"]] if "rank-by-budget" in figures else []
-    if len(ranks := rows["mean_rank"].dropna()) > 1:
-        diagram = partial(
-            draw.critical_difference, ranks=ranks, groups=standings.groups, labels=terms.labels
+class _SuiteComposer:
+    def __init__(
+        self, members: dict[str, Metadata], standings: Standings, options: ReportOptions
+    ) -> None:
+        self._members, self._standings, self._options = members, standings, options
+        self._metadata = _merged(list(members.values()))
+        unit = "s" if all(member.table.time for member in members.values()) else "trainings"
+        self._terms = Terms(searcher_labels(self._metadata.searchers, options), unit=unit)
+        self._rows = fastest_first(standings.across.set_index("searcher"), "p_value")
+        self._plots = plots(standings.curves, self._terms)
+
+    def document(self, links: dict[str, str]) -> Document:
+        members = list(self._members.values())
+        title = f"Hyperparameter searches on {counted(len(members), 'table')}"
+        opening, left_over = verdict.within_limit(self._verdict())
+        lead = self._main_table()
+        first_screen = Section(title, [opening], [lead], self._figures("speedup"))
+        sections, moved = split_by_room(first_screen, list(self._sections(left_over, links)))
+        facts = [*(member.model_dump_json() for member in members), repr(self._options)]
+        sources = list(dict.fromkeys(bib for m in members for bib in bibliography.sources(m)))
+        paragraph = suite_verdict.methods_paragraph(
+            self._metadata, list(self._speedups.index), self._terms, self._effort, sources
         )
+        cited = [*bibliography.references(self._metadata), *sources]
+        return Document(
+            title=title,
+            key=label_key("suite", facts),
+            verdict=opening,
+            table=lead,
+            plot=self._plots.get("speedup"),
+            sections=sections,
+            appendix=[*moved, self._details()],
+            methods=list(paragraph),
+            command=rerun.command(self._metadata, self._options, rerun.suite_arguments(members)),
+            bibliography="\n".join([*cited, bibliography.HOLM, bibliography.DEMSAR, ""]),
+        )
+
+    @cached_property
+    def _effort(self) -> str:
+        """The seeds and the budget, in words."""
+        seeds = self._standings.per_table.groupby("searcher", sort=False)["seeds"].max()
+        grids = [record.name for record in self._metadata.searchers if record.entry.fixed_order]
+        seeds = seeds.drop(grids, errors="ignore")
+        budget = suite_verdict.budget_in_words(list(self._members.values()))
+        return f"{methods.seeds_in_words(seeds, self._terms)} of {budget}" if len(seeds) else budget
+
+    @cached_property
+    def _speedups(self) -> pd.DataFrame:
+        """A row for each table and a column for each searcher, under the names to show."""
+        speedups = self._standings.per_table.pivot(
+            index="table", columns="searcher", values="speedup"
+        )
+        marked = {name: f"{name} (estimated)" for name, m in self._members.items() if m.model}
+        speedups = speedups.loc[list(self._members), self._rows.index]
+        return speedups.rename(index=marked, columns=self._terms.labels)
+
+    @cached_property
+    def _shades(self) -> pd.DataFrame:
+        return (self._speedups.apply(np.log) / np.log(_DARKEST_SPEEDUP)).clip(-1, 1)
+
+    def _figures(self, *names: str) -> list[Plot]:
+        return [self._plots[name] for name in names if name in self._plots]
+
+    def _verdict(self) -> list[str]:
+        rows, standings, metadata, terms = self._rows, self._standings, self._metadata, self._terms
+        first, *others = suite_verdict.sentences(rows, standings, metadata, terms)
+        limits = suite_verdict.limits(rows, standings, metadata, terms)
+        return [first, *suite_verdict.on_estimates(self._members), *limits, *others]
+
+    def _main_table(self) -> Tabular:
+        rows, members, standings = self._rows, self._members, self._standings
+        footnotes = [list(suite_verdict.at_row(name, members, standings)) for name in rows.index]
+        limits = suite_verdict.on_estimates(members)
+        caption = captions.of_suite(rows, standings.tables, self._effort, limits)
+        return across.main(rows, self._terms, caption, footnotes)
+
+    def _sections(self, left_over: list[str], links: dict[str, str]) -> Iterator[Section]:
+        remarks = [*left_over, *suite_verdict.notes(self._members, self._standings, self._terms)]
+        if remarks:
+            yield Section("Notes", remarks, in_terminal=True)
+        pages = [links[name] for name in self._members]
+        yield Section("Each table", tables=[across.each_table(self._speedups, self._shades, pages)])
+        figures = [*self._critical_difference(), *self._figures("rank-by-budget")]
+        if figures:
+            yield Section("Ranks", suite_verdict.friedman(self._standings), plots=figures)
+
+    def _critical_difference(self) -> list[Plot]:
+        ranks, groups = self._rows["mean_rank"].dropna(), self._standings.groups
+        if len(ranks) < 2:
+            return []
+        labels = self._terms.labels
+        diagram = partial(draw.critical_difference, ranks=ranks, groups=groups, labels=labels)
         caption = "Mean ranks. A bar joins searchers that do not clearly differ by Wilcoxon's test."
-        height = 0.55 + 0.17 * len(ranks) + 0.1 * len(standings.groups)
-        rank_plots.insert(0, Plot("critical-difference", caption, diagram, height))
+        height = 0.55 + 0.17 * len(ranks) + 0.1 * len(groups)
+        return [Plot("critical-difference", caption, diagram, height)]
 
-    title = f"Hyperparameter searches on {counted(len(members), 'table')}"
-    lead_plot = figures.get("speedup")
-    sections = [
-        *[Section("Notes", remarks, in_terminal=True)] * bool(remarks),
-        Section("Each table", [], [tables.each_table(speedups, shades, links)]),
-        *[Section("Ranks", suite_verdict.friedman(standings), [], rank_plots)] * bool(rank_plots),
-    ]
-    front, moved = split_by_room(
-        Section(title, [opening], [lead], [lead_plot] if lead_plot else []), sections
-    )
-    details = Section(
-        "Pairs and the heat map", [], tables.pairs(standings.pairs, terms), [heat_map]
-    )
-    sources = list(dict.fromkeys(e for each in members.values() for e in methods.sources(each)))
-    return Document(
-        title,
-        label_key("suite", [*(each.model_dump_json() for each in members.values()), repr(options)]),
-        opening,
-        lead,
-        lead_plot,
-        front,
-        [*moved, details],
-        list(suite_verdict.methods_paragraph(merged, list(speedups.index), terms, effort, sources)),
-        methods.command(merged, options, suite_verdict.arguments(list(members.values()))),
-        "\n".join([*methods.references(merged), *sources, methods.HOLM, suite_verdict.DEMSAR, ""]),
-    )
+    def _details(self) -> Section:
+        drawing = partial(draw.heat_map, speedups=self._speedups, shades=self._shades)
+        height = 0.9 + 0.17 * len(self._speedups)
+        heat_map = Plot("heat-map", "Speed-ups on each table.", drawing, height)
+        pairs = across.pairs(self._standings.pairs, self._terms)
+        return Section("Pairs and the heat map", tables=pairs, plots=[heat_map])

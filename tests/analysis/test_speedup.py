@@ -11,7 +11,9 @@ from samples import grid_frame, replay, scripted, shuffling, words
 from scipy import stats
 
 import hpsearch
-from hpsearch.analysis.baseline import ShuffledGrid, speedup
+from hpsearch.analysis.baseline import ExpectedGrid, speedup
+from hpsearch.analysis.ranking import rank
+from hpsearch.analysis.trajectories import Trajectories
 
 FRAME = grid_frame({"x": range(60)}, failed=5)
 
@@ -19,19 +21,21 @@ FRAME = grid_frame({"x": range(60)}, failed=5)
 def area_by_hand(scores, costs, order, workers, horizon):
     free, ends = [0.0] * workers, []
     for row in order:
-        ends.append((end := heapq.heappop(free) + costs[row], row))
+        end = heapq.heappop(free) + costs[row]
+        ends.append((end, row))
         heapq.heappush(free, end)
-    rank, since, total = len(scores), 0, 0
-    for end, row in sorted(each for each in ends if each[0] < horizon):
-        total, since = total + (end - since) * math.log(rank), end
+    place, since, total = len(scores), 0, 0
+    for end, row in sorted((end, row) for end, row in ends if end < horizon):
+        total += (end - since) * math.log(place)
+        since = end
         if not math.isnan(scores[row]):
-            rank = min(rank, 1 + sum(score > scores[row] for score in scores))
-    return (total + (horizon - since) * math.log(rank)) / horizon
+            place = min(place, 1 + sum(score > scores[row] for score in scores))
+    return (total + (horizon - since) * math.log(place)) / horizon
 
 
 def grid_of(scores, costs, workers=1):
     runs = pd.DataFrame({"score": scores, "test_score": scores, "cost": costs})
-    return ShuffledGrid(runs, 1, workers, 2_000_000)
+    return ExpectedGrid(runs, 1, workers, 2_000_000)
 
 
 @pytest.mark.parametrize("workers", [1, 2, 9])
@@ -40,7 +44,7 @@ def test_the_baseline_equals_an_enumeration_of_all_orders(workers):
     grid = grid_of(scores, costs, workers)
     for horizon in (1.5, 7, 40):
         orders = itertools.permutations(range(6))
-        exact = np.mean([area_by_hand(scores, costs, each, workers, horizon) for each in orders])
+        exact = np.mean([area_by_hand(scores, costs, order, workers, horizon) for order in orders])
         assert grid.area(horizon) == pytest.approx(exact, abs=0.005)
 
 
@@ -98,18 +102,17 @@ def test_halving_a_searchers_costs_gives_two():
 def test_the_baseline_is_rarely_called_different_from_itself_and_intervals_cover():
     """Many experiments of 30 seeds, filed as searchers. Raw p-values, so that none is corrected."""
     experiments = 400
-    result = replay(FRAME[:24], "grid-shuffled", seeds=30 * experiments)._results
-    from hpsearch.analysis import ranking, trajectories
+    result = replay(FRAME[:24], "grid-shuffled", seeds=30 * experiments).analysis.results
 
     def experiment(number):
         trials, searches = (f[f["seed"] // 30 == number] for f in (result.trials, result.searches))
-        return trajectories.Trajectories._of(searches, trials, result.sign)
+        return Trajectories.of(searches, trials, result.sign)
 
     rows = []
     for group in np.arange(experiments).reshape(-1, 20):
-        searches = {str(number): experiment(number) for number in group}
-        status = pd.DataFrame({"crashed": 0, "fixed_order": False}, list(searches))
-        rows.append(ranking.rank(result, searches, status).rows)
+        trajectories = {str(number): experiment(number) for number in group}
+        status = pd.DataFrame({"crashed": 0, "fixed_order": False}, list(trajectories))
+        rows.append(rank(result, trajectories, status).rows)
     rows = pd.concat(rows)
     slack = 2 * math.sqrt(0.05 * 0.95 / experiments)
     assert (rows["p_value"] < 0.05).mean() <= 0.05 + slack
@@ -166,7 +169,7 @@ def test_pairs_are_paired_only_where_the_seeds_are_the_same():
     pairs = hpsearch.compare(
         LINE, {"a": "random", "b": "grid-shuffled", "c": shuffling()}, jobs=1
     ).pairs
-    paired = {frozenset(each[:2]): each[2] for each in pairs[["sooner", "later", "paired"]].values}
+    paired = {frozenset((pair.sooner, pair.later)): pair.paired for pair in pairs.itertuples()}
     assert paired == {frozenset("ab"): True, frozenset("ac"): False, frozenset("bc"): False}
 
 
@@ -206,7 +209,7 @@ def test_no_verdict(frame, options, reason):
     assert result.summary[["speedup", "speedup_high", "rank", "p_value"]].isna().all(axis=None)
     if "space" in reason:
         tables = [result.document.table, *result.document.tables]
-        assert tables[0].name == "top" and not any("Searcher" in each.columns for each in tables)
+        assert tables[0].name == "top" and not any("Searcher" in t.headings for t in tables)
         assert set(result.curves["figure"]) == {"parameter-effects"}
 
 

@@ -35,16 +35,16 @@ def test_a_share_has_wilsons_interval(successes):
 
 def test_cost_per_success_counts_failures_and_agrees_with_scipys_bootstrap():
     rng = np.random.default_rng(1)
-    costs, found = rng.exponential(10, 80), rng.random(80) < 0.6
+    costs, successes = rng.exponential(10, 80), rng.random(80) < 0.6
     reference = stats.bootstrap(
-        (costs, found),
+        (costs, successes),
         lambda c, f, axis: c.sum(axis) / f.sum(axis),
         paired=True,
         method="percentile",
         rng=rng,
     )
-    estimate = statistics.cost_per_success(costs, found)
-    assert estimate.value == costs.sum() / found.sum()
+    estimate = statistics.cost_per_success(costs, successes)
+    assert estimate.value == costs.sum() / successes.sum()
     assert estimate[1:] == pytest.approx(tuple(reference.confidence_interval), rel=0.03)
     assert statistics.cost_per_success(costs, np.arange(80) == 0).high == math.inf
     assert statistics.cost_per_success(costs, np.zeros(80, bool)).value == math.inf
@@ -80,7 +80,7 @@ def test_the_exact_baseline_equals_enumeration(values):
             else itertools.permutations(values, min(k, len(values)))
             for k in range(1, 6)
         ]
-        expected = [np.mean([max(each) for each in possible]) for possible in draws]
+        expected = [np.mean([max(draw) for draw in possible]) for possible in draws]
         assert statistics.expected_maximum(np.array(values, float), 5, replace) == pytest.approx(
             expected
         )

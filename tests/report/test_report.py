@@ -16,6 +16,7 @@ from samples import CATEGORICAL, MIXED, grid_frame, replay, shuffling, without_m
 
 import hpsearch
 from hpsearch.report.render import escape
+from hpsearch.report.render.terminal import print_document
 
 AWKWARD = ["a_b", "50%", "<b>", "$x$", "a|b", "=1+1", "-2"]
 LINE = pd.DataFrame({"x": range(20), "val_acc": np.linspace(0.5, 0.9, 20), "train_seconds": 10})
@@ -105,6 +106,49 @@ def test_users_text_stays_text_in_html_markdown_and_figures(awkward):
     assert "_grid" in figure and "$x$" in figure and "DejaVuSans-Oblique" not in figure
     names = {path.stem for path in (awkward / "figures").iterdir()}
     assert len(list((awkward / "figures").iterdir())) == 3 * len(names) == 21
+
+
+def columns_of(result, name):
+    """Return the headings of one printed table, and the texts of its first row."""
+    table = next(t for t in [result.document.table, *result.document.tables] if t.name == name)
+    return table.headings, [cell.text for cell in table.rows[0]]
+
+
+def test_no_column_is_lost_to_a_name_like_one_of_our_headings():
+    frame = grid_frame({"Searcher": ["a", "b"], "Seeds": [3, 4], "Failed": [7, 8]})
+    frame = frame.assign(Iterations=np.linspace(0.1, 0.8, 8))
+    frame = frame.drop(columns=["val_accuracy", "test_accuracy"])
+    parameters = ["Searcher", "Seeds", "Failed"]
+    roles = {"params": parameters, "score": "Iterations", "maximize": True}
+    result = replay(hpsearch.read_table(frame, **roles), "grid", by="Failed")
+    headings, row = columns_of(result, "summary")
+    assert headings == ["Searcher", "Speed-up", "Iterations", "Iterations", "Wall time (s)"]
+    assert row[2:4] == ["0.8", "8"]
+    assert columns_of(result, "usual-picks") == (
+        ["Searcher", *parameters, "Seeds"],
+        ["grid", "b", "4", "8", "100%"],
+    )
+    headings, row = columns_of(result, "by-scores")
+    assert (headings[0], row[0], headings[-1], row[-1]) == ("Failed", "7", "Failed", "0%")
+    assert columns_of(result, "by-best")[0] == ["Failed", "Searcher", "Seeds"]
+
+
+def test_a_suite_keeps_the_column_of_a_searcher_that_is_labelled_table():
+    labels = {"random": "Table", "grid-shuffled": "Searcher"}
+    suite = hpsearch.compare({"a": LINE, "b": LINE}, list(labels), seeds=3, jobs=1, labels=labels)
+    headings, row = columns_of(suite, "per-table")
+    assert sorted(headings) == ["Searcher", "Table", "Table"] and row[0] == "a"
+    speedups = suite.per_table.query("table == 'a'")["speedup"]
+    assert sorted(map(float, row[1:])) == pytest.approx(sorted(speedups), abs=0.005)
+
+
+def test_the_terminal_names_its_own_mark_and_leaves_a_users_words_alone(capsys):
+    LINE.to_csv("Bold is best.csv", index=False)
+    result = replay("Bold is best.csv", shuffling([17, 18, 19]), seeds=10)
+    assert "Bold is faster than that grid" in result.document.table.caption
+    print_document(result.document)
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "* is faster than that grid" in printed and "Searchers on Bold is best" in printed
 
 
 def test_csv_holds_no_formula_and_negative_numbers_stay_numbers(awkward):
@@ -269,7 +313,7 @@ def test_the_page_is_short_however_many_searchers_ran(count):
     text = re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", page)
     assert len(result.document.verdict.split()) <= 80 and len(text.split()) <= 900
     assert "<details>" in appendix and "<details" not in page and "bill" not in page + words(result)
-    headings = [heading.strip() for heading in result.document.table.columns]
+    headings = result.document.table.headings
     assert headings == ["Searcher", "Speed-up", "Test accuracy", "Iterations", "Wall time (s)"]
 
 

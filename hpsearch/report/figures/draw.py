@@ -18,12 +18,12 @@ _MOST_BANDS = 8
 
 
 def text(label: str, width: int = 45) -> str:
-    """A user's words, which must not be read as maths."""
+    """Wrap a user's words, and keep them from being read as maths."""
     return textwrap.fill(label, width, max_lines=3).replace("$", r"\$")
 
 
 def one_line(label: str) -> str:
-    """For a row of its own. Long names tend to differ at their end."""
+    """Shorten a label to one line. Its end stays, since long names tend to differ there."""
     return text(label if len(label) <= 36 else f"{label[:13]}...{label[-20:]}")
 
 
@@ -32,32 +32,31 @@ def _ink() -> Any:
 
 
 def _colour(line: Any, labels: Mapping[str, str]) -> str:
-    """A line has the same colour in every figure."""
+    """Return the line's colour, which is the same in every figure."""
     return f"C{list(labels).index(line)}"
 
 
 def log_scale(axes: Axes, which: str) -> None:
-    """With plain numbers at the ticks, and as many of them as fit."""
+    """Make an axis logarithmic, with plain numbers at as many ticks as fit."""
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
     low, high = sorted(axis.get_view_interval())
-    steps = (1, 1.5, 2, 3, 5, 7) if high < 12 * low else (1, 2, 5) if high < 300 * low else (1,)
-    linear = ticker.MaxNLocator(5, steps=[1, 2, 5, 10])
-    axis.set_major_locator(linear if high < 3.5 * low else ticker.LogLocator(subs=steps))
+    if high < 3.5 * low:
+        axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+    elif high < 12 * low:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+    else:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:,g}"))
     axis.set_minor_locator(ticker.NullLocator())
 
 
 def lines(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str], x: str, y: str) -> None:
-    """Dashes and markers tell the lines apart without colour."""
-    handles, groups = {}, frame.groupby("line", sort=False)
+    """Draw each line of `frame`, with its band where the lines are few."""
+    groups = frame.groupby("line", sort=False)
+    handles = {}
     for name, points in groups:
-        style: dict[str, Any] = {"color": _ink(), "linestyle": ":", "zorder": 3}
-        if name != BASELINE:
-            number, step = list(labels).index(str(name)), max(len(points) // 5, 1)
-            style = {"color": _colour(name, labels), "linestyle": _DASHES[number % len(_DASHES)]}
-            style |= {"marker": _MARKERS[number % len(_MARKERS)]}
-            style |= {"markevery": (number * len(points) // 35 % step, step)}
+        style = _line_style(str(name), labels, len(points))
         (handles[name],) = axes.plot(points["x"], points["y"], **style)
         if len(groups) <= _MOST_BANDS:
             band = points["x"], points["low"], points["high"]
@@ -68,6 +67,20 @@ def lines(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str], x: str, y:
     axes.legend(handles.values(), [text(labels.get(str(name), str(name))) for name in handles])
 
 
+def _line_style(name: str, labels: Mapping[str, str], length: int) -> dict[str, Any]:
+    """Choose dashes and staggered markers, which tell the lines apart without colour."""
+    if name == BASELINE:
+        return {"color": _ink(), "linestyle": ":", "zorder": 3}
+    number = list(labels).index(name)
+    step = max(length // 5, 1)
+    return {
+        "color": _colour(name, labels),
+        "linestyle": _DASHES[number % len(_DASHES)],
+        "marker": _MARKERS[number % len(_MARKERS)],
+        "markevery": (number * length // 35 % step, step),
+    }
+
+
 def zoom(axes: Axes, frame: pd.DataFrame) -> None:
     """Fit the scores past the steep start, which would flatten all that follows."""
     later = frame.loc[frame["x"] >= frame["x"].max() / 6, "y"]
@@ -76,7 +89,7 @@ def zoom(axes: Axes, frame: pd.DataFrame) -> None:
 
 
 def points(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str], x: str) -> None:
-    """A row for each line: its value, and its interval. One without an interval is hollow."""
+    """Draw each line as a row with its value and interval. A point without one is hollow."""
     for row, point in enumerate(frame.to_dict("records")):
         colour = _colour(point["line"], labels) if point["line"] in labels else _ink()
         hollow: Any = {"markerfacecolor": "none"} if pd.isna(point["low"]) else {}
@@ -97,17 +110,18 @@ def speedups(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str]) -> None
 def critical_difference(
     axes: Axes, ranks: pd.Series[float], groups: list[list[str]], labels: Mapping[str, str]
 ) -> None:
-    """Mean ranks on an axis, with a bar over each group whose members do not clearly differ."""
-    first_label = len(groups) + 1
-    for row, (name, rank) in enumerate(ranks.sort_values(kind="stable").items()):
-        depth = first_label * 0.6 + row
+    """Draw mean ranks on an axis, with a bar over each group that does not clearly differ."""
+    ranks = ranks.sort_values(kind="stable")
+    below_bars = (len(groups) + 1) * 0.6
+    for row, (name, rank) in enumerate(ranks.items()):
+        depth = below_bars + row
         axes.plot([rank, rank, 0.9], [0, depth, depth], color=_colour(name, labels))
     for row, group in enumerate(groups, 1):
         ends = ranks[group].min() - 0.04, ranks[group].max() + 0.04
-        axes.plot(ends, [row * 0.6] * 2, color=_ink(), linewidth=2.5, solid_capstyle="butt")
-    names = [f"{labels[str(n)]} ({r:.2f})" for n, r in ranks.sort_values(kind="stable").items()]
-    axes.set_yticks(first_label * 0.6 + np.arange(len(names)), list(map(one_line, names)))
-    axes.set(xlim=(0.9, len(ranks) + 0.1), ylim=(first_label * 0.6 + len(ranks) - 0.5, 0))
+        axes.plot(ends, [row * 0.6, row * 0.6], color=_ink(), linewidth=2.5, solid_capstyle="butt")
+    names = [one_line(f"{labels[str(name)]} ({rank:.2f})") for name, rank in ranks.items()]
+    axes.set_yticks(below_bars + np.arange(len(names)), names)
+    axes.set(xlim=(0.9, len(ranks) + 0.1), ylim=(below_bars + len(ranks) - 0.5, 0))
     axes.set_xticks(range(1, len(ranks) + 1, len(ranks) // 12 + 1))
     axes.set_xlabel("mean rank")
     axes.xaxis.set(ticks_position="top", label_position="top")
@@ -118,11 +132,12 @@ def critical_difference(
 
 
 def heat_map(axes: Axes, speedups: pd.DataFrame, shades: pd.DataFrame) -> None:
-    """A row for each table and a column for each searcher."""
-    x, y = (np.arange(size + 1) - 0.5 for size in shades.shape[::-1])
+    """Draw a row for each table and a column for each searcher."""
+    x, y = np.arange(len(shades.columns) + 1) - 0.5, np.arange(len(shades) + 1) - 0.5
     axes.pcolormesh(x, y, shades, cmap="RdBu", vmin=-1.6, vmax=1.6)
     for (row, column), value in np.ndenumerate(speedups.to_numpy()):
-        shown = "" if np.isnan(value) else f"{value:.1f}" if value < 10 else f"{value:.0f}"
+        decimals = 1 if value < 10 else 0
+        shown = "" if np.isnan(value) else f"{value:.{decimals}f}"
         axes.text(column, row, shown, ha="center", va="center", size="small", color="black")
     axes.set_yticks(range(len(shades)), list(map(one_line, shades.index)))
     names = [text(name, 24) for name in shades.columns]

@@ -1,4 +1,4 @@
-"""The figures of a report on one table, by name. Each has its rows in the frame of curves."""
+"""The figures that are drawn from the frame of curves, by name."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,20 +26,21 @@ def _figure(name: str, caption: str) -> Callable[[Draw], Draw]:
 
 
 def plots(curves: pd.DataFrame, terms: Terms) -> dict[str, Plot]:
-    found = {}
+    by_name = {}
     for name, frame in curves.groupby("figure", sort=False):
         function, caption = _FIGURES[str(name)]
         height = 2.3 if frame["x"].notna().any() else 0.6 + 0.17 * len(frame)
         draw_it = partial(function, frame=frame, terms=terms)  # type: ignore[call-arg]
-        found[str(name)] = Plot(str(name), caption.format(score=terms.score), draw_it, height)
-    return found
+        by_name[str(name)] = Plot(str(name), caption.format(score=terms.score), draw_it, height)
+    return by_name
 
 
 def _time(terms: Terms) -> str:
     return terms.unit if terms.unit == "trainings" else f"simulated time ({terms.unit})"
 
 
-def _own_labels(frame: pd.DataFrame) -> dict[str, str]:
+def _named_lines(frame: pd.DataFrame) -> dict[str, str]:
+    """Label by their names the lines that are not searchers."""
     return {line: line for line in frame["line"].unique() if line != BASELINE}
 
 
@@ -79,7 +80,7 @@ def _time_by_iteration(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
 @_figure("learning-curves", "The {score} by epoch: the median and quartiles of all runs, and the "
          "best configurations.")  # fmt: skip
 def _learning(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
-    draw.lines(axes, frame, _own_labels(frame), "epoch", terms.score)
+    draw.lines(axes, frame, _named_lines(frame), "epoch", terms.score)
 
 
 @_figure("parameter-effects", "The median and quartiles of {score} over the configurations with "
@@ -90,7 +91,7 @@ def _effects(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
 
 @_figure("by-trials", "The exact expected best {score} of random trials, with replacement.")
 def _by_trials(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
-    draw.lines(axes, frame, _own_labels(frame), "random trials", f"expected best {terms.score}")
+    draw.lines(axes, frame, _named_lines(frame), "random trials", f"expected best {terms.score}")
     if frame["x"].max() > 10:
         draw.log_scale(axes, "x")
 

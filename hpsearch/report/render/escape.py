@@ -36,7 +36,7 @@ def latex(text: str) -> str:
 
 
 def breakable_latex(text: str) -> str:
-    """For a narrow column: a long name may break after its punctuation, or else anywhere."""
+    """Escape text for a narrow column. A long name may break after punctuation, or anywhere."""
 
     def word(whole: str) -> str:
         # LaTeX hyphenates an ordinary word by itself.
@@ -47,10 +47,19 @@ def breakable_latex(text: str) -> str:
     return " ".join(map(word, text.split()))
 
 
-def stacked_latex(text: str, bold: bool = False, heading: bool = False) -> str:
-    """The lines of a narrow cell: a value above its interval, or a heading's words."""
-    if heading:
-        return r" \\ ".join(map(latex, textwrap.wrap(text, 11, max_lines=4, placeholder="...")))
+def command_latex(command: str) -> str:
+    """Escape a command for typewriter type, so that it can be copied and can break at commas."""
+    text = latex(command).replace(",", r",\allowbreak{}")
+    return text.replace("'", r"\textquotesingle{}").replace(r"\_", r"\char95{}")
+
+
+def stacked_heading(text: str) -> str:
+    """Escape a narrow column's heading, with its words on several lines."""
+    return r" \\ ".join(map(latex, textwrap.wrap(text, 11, max_lines=4, placeholder="...")))
+
+
+def stacked_cell(text: str, bold: bool) -> str:
+    """Escape a narrow cell, with its value above its interval."""
     value, bracket, interval = text.partition(" [")
     lines = [rf"\textbf{{{latex(value)}}}" if bold else latex(value)]
     if bracket:
@@ -63,6 +72,11 @@ def markdown(text: str) -> str:
     text = re.sub(r"[\\`*_<>|$~&#]|\](?=[(\[:])", r"\\\g<0>", " ".join(text.split()))
     # At the start of a line, these would begin a list.
     return re.sub(r"^(\d+(?=[.)] )|(?=[-+] ))", r"\1\\", text)
+
+
+def markdown_link(text: str, target: str) -> str:
+    inside = markdown(text).replace("[", r"\[").replace("]", "&#93;")
+    return f"[{inside}]({target})"
 
 
 def fenced(code: str, language: str) -> str:

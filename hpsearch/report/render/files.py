@@ -19,8 +19,16 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_templates.filters |= {"tex": escape.latex, "md": escape.markdown, "fenced": escape.fenced}
-_templates.filters |= {"breakable": escape.breakable_latex, "stacked": escape.stacked_latex}
+_templates.filters |= {
+    "tex": escape.latex,
+    "breakable": escape.breakable_latex,
+    "command": escape.command_latex,
+    "stacked_heading": escape.stacked_heading,
+    "stacked_cell": escape.stacked_cell,
+    "md": escape.markdown,
+    "md_link": escape.markdown_link,
+    "fenced": escape.fenced,
+}
 # Jinja's own delimiters are all over LaTeX.
 _latex_templates = _templates.overlay(
     block_start_string="<%", block_end_string="%>", variable_start_string="<<",
@@ -34,7 +42,7 @@ def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> None:
 
 
 def write_document(document: Document, folder: Path, paint: Painter = images) -> None:
-    drawn, one_table = paint(document.plots), _latex_templates.get_template("table.tex")
+    drawn = paint(document.plots)
     texts = {
         "report.html": html(document, drawn),
         "report.md": _templates.get_template("report.md").render(document=document),
@@ -42,16 +50,18 @@ def write_document(document: Document, folder: Path, paint: Painter = images) ->
     }
     for name in ("report.tex", "summary.tex", "methods.tex"):
         texts[name] = _latex_templates.get_template(name).render(document=document)
+    one_table = _latex_templates.get_template("table.tex")
     for table in document.tables:
         texts[f"tables/{table.name}.tex"] = one_table.render(document=document, table=table)
     files = {f"figures/{name}": content for name, content in drawn.items()}
-    for name, content in (files | {name: text.encode() for name, text in texts.items()}).items():
+    files |= {name: text.encode() for name, text in texts.items()}
+    for name, content in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
 
 
 def html(document: Document, drawn: dict[str, bytes] | None = None, page: bool = True) -> str:
-    """A page with everything inside it, or only its body for a notebook."""
+    """Return a page with everything inside it, or only its body for a notebook."""
     drawn = drawn or images(document.plots, ["svg"])
     encoded = {p.name: base64.b64encode(drawn[f"{p.name}.svg"]).decode() for p in document.plots}
     return _templates.get_template("report.html").render(document=document, svg=encoded, page=page)

@@ -45,7 +45,8 @@ _METADATA: dict[str, dict[str, Any]] = {
 
 @collecting_seldom()
 def images(plots: Iterable[Plot], formats: Iterable[str] = _METADATA) -> dict[str, bytes]:
-    found = {}
+    """Draw each plot in each format, and return the files' contents by their names."""
+    files = {}
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         for plot in plots:
@@ -53,16 +54,17 @@ def images(plots: Iterable[Plot], formats: Iterable[str] = _METADATA) -> dict[st
             for suffix in formats:
                 buffer = io.BytesIO()
                 figure.savefig(buffer, format=suffix, metadata=_METADATA[suffix])
-                found[f"{plot.name}.{suffix}"] = buffer.getvalue()
+                files[f"{plot.name}.{suffix}"] = buffer.getvalue()
                 # One layout serves every format, and finding it is most of the work.
                 figure.set_layout_engine("none")
-    return found
+    return files
 
 
 def _figure(plot: Plot) -> Figure:
-    """A legend goes below the axes, where it hides nothing."""
+    """Draw the plot, with its legend below the axes, where it hides nothing."""
     figure = Figure(figsize=(_WIDTH_INCHES, plot.inches_high), layout="constrained")
-    plot.draw(axes := figure.subplots())
+    axes = figure.subplots()
+    plot.draw(axes)
     if legend := axes.get_legend():
         labels = [text.get_text() for text in legend.get_texts()]
         legend.remove()

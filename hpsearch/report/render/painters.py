@@ -15,19 +15,20 @@ type Painter = Callable[[Iterable[Plot]], dict[str, bytes]]
 
 @contextmanager
 def painters(jobs: int | None = None) -> Iterator[Painter]:
-    """Yields what `images` does, in processes that start when they are first needed."""
+    """Yield a function like `images`, which draws in processes that start when first needed."""
+    count = jobs or loky.cpu_count()
     with open_executor(None) as executor:
-        executor.use_processes(count := jobs or loky.cpu_count())
+        executor.use_processes(count)
         nothing = Shared.of(None)
 
         def paint(plots: Iterable[Plot]) -> dict[str, bytes]:
-            found: dict[str, bytes] = {}
+            files: dict[str, bytes] = {}
             work = (Job(_one, nothing, plot, retries=2) for plot in plots)
             for plot, _, reply in executor.run(work, lambda slot: thread_limits(1)):
                 if reply.error:
                     raise UserError(f"The figure {plot.name} was not drawn. {reply.error}")
-                found |= reply.value
-            return found
+                files |= reply.value
+            return files
 
         yield paint if count > 1 else images
 

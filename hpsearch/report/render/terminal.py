@@ -5,7 +5,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from hpsearch.report.document import Document, Tabular
+from hpsearch.report.document import Cell, Document, Tabular
+
+# A log has no bold type.
+_BOLD_MARK = "*"
 
 
 def print_document(document: Document) -> None:
@@ -18,15 +21,17 @@ def print_document(document: Document) -> None:
         console.print(Text(text, style), width=prose_width)
 
     def show(table: Tabular) -> None:
-        console.print(Text(f"\n{table.title}".rstrip(" "), "bold"), end="\n" if table.title else "")
+        console.print()
+        if table.title:
+            console.print(Text(table.title, "bold"))
         console.print(_drawn(table))
-        for text in (*table.footnotes, table.caption.replace("Bold is", "* is")):
+        for text in (*table.footnotes, table.caption_with(_BOLD_MARK)):
             paragraph(text, "dim")
 
     console.print()
     paragraph(document.verdict)
     show(document.table)
-    for section in (*document.sections, *document.appendix):
+    for section in document.later_sections:
         if section.in_terminal:
             console.print()
             for text in section.paragraphs:
@@ -38,17 +43,18 @@ def print_document(document: Document) -> None:
 def _drawn(table: Tabular) -> Table:
     columns = (
         Column(
-            Text(name.strip()),
-            justify="left" if i < table.text_columns else "right",
-            overflow="fold",
+            Text(heading), justify="left" if i < table.text_columns else "right", overflow="fold"
         )
-        for i, name in enumerate(table.columns)
+        for i, heading in enumerate(table.headings)
     )
     drawn = Table(
         *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
     )
     for row in table.rows:
-        # A log has no bold type.
-        texts = ("*" * cell.bold + cell.text + f" ({cell.mark})" * bool(cell.mark) for cell in row)
-        drawn.add_row(*(Text(text, "bold" * c.bold) for text, c in zip(texts, row, strict=True)))
+        drawn.add_row(*map(_marked, row))
     return drawn
+
+
+def _marked(cell: Cell) -> Text:
+    text = f"{cell.text} ({cell.mark})" if cell.mark else cell.text
+    return Text(_BOLD_MARK + text, "bold") if cell.bold else Text(text)

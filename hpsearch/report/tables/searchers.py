@@ -1,76 +1,92 @@
 """The tables about searchers. `rows` is the summary by searcher, in the order to show."""
 
+from string import ascii_lowercase
+
 import pandas as pd
 
-from hpsearch.report.document import Cell, Tabular
+from hpsearch.report.document import Caption, Cell, PrintedColumn, Tabular
 from hpsearch.report.tables.grid import parameter_columns
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import MISSING, capital, column, estimate, p_value, percent, rough
 
 _SHARES = ("found_good", "found_best", "best_pruned", "saved_share", "usual_pick_share")
-_MARKS = "abcdefghijklmnopqrstuvwxyz"
 _MOST_SEEDS = 100_000
 
 
-def columns(rows: pd.DataFrame, terms: Terms, **headings: str) -> dict[str, list[str | Cell]]:
-    """These columns under their headings, without those that are empty throughout."""
-    shown: dict[str, list[str | Cell]] = {"Searcher": [terms.labels[name] for name in rows.index]}
+def _measures(rows: pd.DataFrame, terms: Terms, **headings: str) -> list[PrintedColumn]:
+    """Return these columns of `rows` under their headings, without those that are empty."""
+    shown: list[PrintedColumn] = []
     for key, heading in headings.items():
         estimates = [estimate(row, key) for _, row in rows.iterrows()]
-        if "seconds" in key and key != "search_seconds":
+        if "seconds" in key:
             heading += f" ({terms.unit})"
-            estimates = [each.scaled(1 / terms.unit_size) for each in estimates]
-        cells = list(map(percent, estimates)) if key in _SHARES else column(estimates)
-        if key == "seconds_to_good_90":
-            cells = column(estimates, 3)
-        if key == "speedup":
-            shown[heading] = speedups(rows)
-        elif set(cells) != {MISSING}:
-            shown[heading] = [*cells]
+            estimates = [seconds.scaled(1 / terms.unit_size) for seconds in estimates]
+        if key in _SHARES:
+            cells = [percent(share) for share in estimates]
+        else:
+            cells = column(estimates, 3 if key == "seconds_to_good_90" else 0)
+        if set(cells) != {MISSING}:
+            shown.append((heading, cells))
     return shown
 
 
-def speedups(rows: pd.DataFrame) -> list[str | Cell]:
-    """Bold only where the test shows a searcher to be faster."""
-    return [
+def _by_searcher(rows: pd.DataFrame, terms: Terms, **headings: str) -> list[PrintedColumn]:
+    """Return the searchers' names, and then these columns of `rows`."""
+    labels = [terms.labels[name] for name in rows.index]
+    return [("Searcher", labels), *_measures(rows, terms, **headings)]
+
+
+def speedup_column(rows: pd.DataFrame, heading: str = "Speed-up") -> PrintedColumn:
+    """Return the speed-ups, in bold only where the test shows a searcher to be faster."""
+    return heading, [
         Cell(column([estimate(row, "speedup")], 3)[0], row["different"] and row["speedup"] > 1)
         for _, row in rows.iterrows()
     ]
 
 
-def with_footnotes(labels: list[str], notes: list[list[str]]) -> tuple[list[Cell], list[str]]:
-    texts = list(dict.fromkeys(note for each in notes for note in each))
-    marks = {text: _MARKS[i % 26] * (i // 26 + 1) for i, text in enumerate(texts)}
-    cells = [
-        Cell(label, mark=",".join(map(marks.__getitem__, own)))
-        for label, own in zip(labels, notes, strict=True)
+def ratios(pairs: pd.DataFrame) -> PrintedColumn:
+    """Return the ratio of each pair's speed-ups, in bold where the two clearly differ."""
+    return "Ratio", list(map(Cell, column(pairs["ratio"], 3), pairs["different"], strict=True))
+
+
+def main(rows: pd.DataFrame, terms: Terms, caption: Caption, notes: list[list[str]]) -> Tabular:
+    shown = [speedup_column(rows)] if rows["speedup"].notna().any() else []
+    if rows["test_score"].notna().any():
+        shown += _measures(rows, terms, test_score=capital(terms.test))
+    else:
+        shown += _measures(rows, terms, val_score=capital(terms.score))
+    shown += _measures(rows, terms, iterations="Iterations", wall_seconds="Wall time")
+    return summary(rows, terms, shown, caption, notes)
+
+
+def estimated(
+    rows: pd.DataFrame, terms: Terms, caption: Caption, notes: list[list[str]]
+) -> Tabular:
+    shown = [speedup_column(rows, "Estimated speed-up")]
+    shown += _measures(rows, terms, iterations="Iterations", wall_seconds="Estimated wall time")
+    return summary(rows, terms, shown, caption, notes)
+
+
+def summary(
+    rows: pd.DataFrame,
+    terms: Terms,
+    shown: list[PrintedColumn],
+    caption: Caption,
+    notes: list[list[str]],
+) -> Tabular:
+    """Make a report's main table: the searchers, with their `notes` as footnotes, and `shown`."""
+    texts = dict.fromkeys(note for row_notes in notes for note in row_notes)
+    marks = {text: ascii_lowercase[i % 26] * (i // 26 + 1) for i, text in enumerate(texts)}
+    labels = [
+        Cell(terms.labels[name], mark=",".join(marks[note] for note in row_notes))
+        for name, row_notes in zip(rows.index, notes, strict=True)
     ]
-    return cells, [f"({mark}) {text}" for text, mark in marks.items()]
-
-
-def main(rows: pd.DataFrame, terms: Terms, caption: str, notes: list[list[str]]) -> Tabular:
-    tested = rows["test_score"].notna().any()
-    score = {"test_score": terms.test} if tested else {"val_score": terms.score}
-    headings = {"speedup": "Speed-up"} if rows["speedup"].notna().any() else {}
-    headings |= {key: capital(name) + " " for key, name in score.items()}
-    shown = columns(rows, terms, **headings, iterations="Iterations", wall_seconds="Wall time")
-    return summary(shown, caption, notes)
-
-
-def estimated(rows: pd.DataFrame, terms: Terms, caption: str, notes: list[list[str]]) -> Tabular:
-    headings = {"speedup": "Estimated speed-up", "iterations": "Iterations"}
-    shown = columns(rows, terms, **headings, wall_seconds="Estimated wall time")
-    return summary(shown, caption, notes)
-
-
-def summary(shown: dict[str, list[str | Cell]], caption: str, notes: list[list[str]]) -> Tabular:
-    """Make a report's main table, with each searcher's notes as footnotes."""
-    labels, footnotes = with_footnotes(list(map(str, shown["Searcher"])), notes)
-    return Tabular("summary", "", caption, shown | {"Searcher": labels}, footnotes=footnotes)
+    footnotes = [f"({mark}) {text}" for text, mark in marks.items()]
+    return Tabular("summary", "", caption, [("Searcher", labels), *shown], footnotes=footnotes)
 
 
 def at_horizon(rows: pd.DataFrame, terms: Terms, good: str) -> Tabular:
-    shown = columns(
+    shown = _by_searcher(
         rows,
         terms,
         test_gain=f"Gain in {terms.test}",
@@ -83,52 +99,57 @@ def at_horizon(rows: pd.DataFrame, terms: Terms, good: str) -> Tabular:
         "noise. After these trials and this time, nine searches in ten have found a good "
         f"configuration: {good}."
     )
-    return Tabular("gains", "What the speed-up buys", caption, shown)
+    return Tabular("gains", "What the speed-up buys", [caption], shown)
 
 
 def tests(rows: pd.DataFrame, terms: Terms) -> list[Tabular]:
-    if (rows := rows.dropna(subset="p_value")).empty:
+    rows = rows.dropna(subset="p_value")
+    if rows.empty:
         return []
-    shown = columns(rows, terms, speedup="Speed-up") | _test_columns(rows)
+    shown = [*_by_searcher(rows, terms), speedup_column(rows), *_test_columns(rows)]
     caption = "Against a shuffled grid."
     if rows["speedup_least"].notna().any():
-        ends = (column(rows[f"speedup_{end}"], 3) for end in ("least", "most"))
-        shown["Over training seeds"] = [" to ".join(each) for each in zip(*ends, strict=True)]
+        ends = zip(column(rows["speedup_least"], 3), column(rows["speedup_most"], 3), strict=True)
+        shown.append(("Over training seeds", [f"{least} to {most}" for least, most in ends]))
         caption += " The last column is the range of the speed-ups on single training seeds."
     caption += (
         " The seeds to settle would show a difference of the size seen with 80% power. Choose "
         "their number once: adding seeds until a test passes finds differences that are not there."
     )
-    return [Tabular("tests", "Tests", caption, shown)]
+    return [Tabular("tests", "Tests", [caption], shown)]
 
 
-def _test_columns(rows: pd.DataFrame) -> dict[str, list[str | Cell]]:
-    shown: dict[str, list[str | Cell]] = {"p (Holm)": [*map(p_value, rows["p_holm"])]}
-    if (needed := rows["seeds_to_settle"]).notna().any():
-        texts = (
-            rough(n, 2) if n < _MOST_SEEDS else f"over {_MOST_SEEDS:,}" for n in needed.fillna(0)
-        )
-        shown["Seeds to settle"] = ["settled" if text == "0" else text for text in texts]
+def _test_columns(rows: pd.DataFrame) -> list[PrintedColumn]:
+    shown: list[PrintedColumn] = [("p (Holm)", [p_value(p) for p in rows["p_holm"]])]
+    needed = rows["seeds_to_settle"]
+    if needed.notna().any():
+        shown.append(("Seeds to settle", [_seeds_text(seeds) for seeds in needed.fillna(0)]))
     return shown
 
 
+def _seeds_text(seeds: float) -> str:
+    if not seeds:
+        return "settled"
+    return rough(seeds, 2) if seeds < _MOST_SEEDS else f"over {_MOST_SEEDS:,}"
+
+
 def pairs(rows: pd.DataFrame, terms: Terms) -> list[Tabular]:
-    shown: dict[str, list[str | Cell]] = {
-        "A": [terms.labels[name] for name in rows["sooner"]],
-        "B": [terms.labels[name] for name in rows["later"]],
-        "Ratio": [*map(Cell, column(rows["ratio"], 3), rows["different"], strict=True)],
-        "One seed reverses": [*map(percent, rows["chance_reversed"])],
-    }
+    shown = [
+        ("A", [terms.labels[name] for name in rows["sooner"]]),
+        ("B", [terms.labels[name] for name in rows["later"]]),
+        ratios(rows),
+        ("One seed reverses", [percent(chance) for chance in rows["chance_reversed"]]),
+        *_test_columns(rows),
+    ]
     caption = (
         "A's speed-up over B's, bold where the two clearly differ, and the chance that a "
         "single seed would put them the other way round, by a normal fit to their areas."
     )
-    table = Tabular("pairs", "Each pair", caption, shown | _test_columns(rows), text_columns=2)
-    return [table] if len(rows) else []
+    return [Tabular("pairs", "Each pair", [caption], shown, text_columns=2)] if len(rows) else []
 
 
 def reaching(rows: pd.DataFrame, terms: Terms) -> Tabular:
-    shown = columns(
+    shown = _by_searcher(
         rows,
         terms,
         found_best="Found the best",
@@ -140,40 +161,39 @@ def reaching(rows: pd.DataFrame, terms: Terms) -> Tabular:
         "Expected time and trials count the searches that fail: all that was spent until success "
         "or the budget's end, over the number of successes."
     )
-    return Tabular("to-best", "Reaching the best configuration", caption, shown)
+    return Tabular("to-best", "Reaching the best configuration", [caption], shown)
 
 
 def usual_picks(rows: pd.DataFrame, terms: Terms, parameters: list[str]) -> Tabular:
-    shown = columns(rows, terms) | parameter_columns(rows, parameters)
-    shown |= columns(rows, terms, usual_pick_share="Seeds")
+    shown = _by_searcher(rows, terms) + parameter_columns(rows, parameters)
+    shown += _measures(rows, terms, usual_pick_share="Seeds")
     caption = "The configuration that each searcher picked most often, and in what share of seeds."
-    return Tabular("usual-picks", "Usual picks", caption, shown)
+    return Tabular("usual-picks", "Usual picks", [caption], shown)
 
 
 def costs(rows: pd.DataFrame, terms: Terms) -> Tabular:
-    shown = columns(
+    shown = _by_searcher(
         rows,
         terms,
         distinct="Distinct configurations",
         seconds_repeats_free="Repeats free",
         seconds_repeats_charged="Repeats charged",
     )
-    shown["Searcher's own (s)"] = [
-        "<0.01" if s < 0.01 else rough(s, 2) for s in rows["search_seconds"]
-    ]
+    thinking = ["<0.01" if s < 0.01 else rough(s, 2) for s in rows["search_seconds"]]
+    shown.append(("Searcher's own (s)", thinking))
     caption = (
         "Training time of the same trials under either repeat rule, over all workers. A low cost "
         "that comes from repeating oneself is no win. A searcher's own time never ranks it."
     )
-    return Tabular("costs", "What the searches cost", caption, shown)
+    return Tabular("costs", "What the searches cost", [caption], shown)
 
 
 def pruning(rows: pd.DataFrame, terms: Terms) -> list[Tabular]:
-    shown = columns(
+    shown = _by_searcher(
         rows, terms, pruned="Cut short", saved_share="Cost saved", best_pruned="Best cut short"
     )
     caption = (
         "Trials that were pruned or left their run unfinished, the share saved of what the same "
         "runs would have cost in full, and the share of seeds in which that befell the best one."
     )
-    return [Tabular("pruning", "Stopping early", caption, shown)] if len(rows) else []
+    return [Tabular("pruning", "Stopping early", [caption], shown)] if len(rows) else []

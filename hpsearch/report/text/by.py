@@ -8,23 +8,22 @@ from hpsearch.report.text.wording import counted, listed, number
 
 
 def _where(tuning: Tuning, labels: Iterable[str]) -> str:
-    each = [f"from {label}" if tuning.ranged and " to " in label else label for label in labels]
-    return f"{tuning.parameter} is {listed(each, 4, 'or')}"
+    values = [f"from {label}" if tuning.ranged and " to " in label else label for label in labels]
+    return f"{tuning.parameter} is {listed(values, 4, 'or')}"
 
 
 def paragraphs(tuning: Tuning, terms: Terms) -> Iterator[str]:
-    (_, first), (since, last) = tuning.leaders[0], tuning.leaders[-1]
-    most = counted(tuning.curves["trials"].max(), "trial")
-    text = (
-        f"After one random trial, the expected {terms.score} is best where {_where(tuning, first)}"
-    )
-    text += f", and that holds up to {most}." if since == 1 else (
-        f"; from {counted(since, 'trial')} on, where {_where(tuning, last)}."
-    )  # fmt: skip
-    best = tuning.values.set_index("value")["best_score"][tuning.tuned_leaders[0]]
-    text += (
-        f" Fully tuned, it is best where {_where(tuning, tuning.tuned_leaders)}: {number(best)}."
-    )
+    _, first = tuning.leaders[0]
+    since, last = tuning.leaders[-1]
+    text = f"After one random trial, the expected {terms.score} is best where "
+    text += _where(tuning, first)
+    if since == 1:
+        text += f", and that holds up to {counted(tuning.curves['trials'].max(), 'trial')}."
+    else:
+        text += f"; from {counted(since, 'trial')} on, where {_where(tuning, last)}."
+    tuned = tuning.tuned_leaders
+    best = tuning.values.set_index("value")["best_score"][tuned[0]]
+    text += f" Fully tuned, it is best where {_where(tuning, tuned)}: {number(best)}."
     if tuning.runners_up:
         text += f" It is within sampling error of that where {_where(tuning, tuning.runners_up)}."
     yield f"{text} This is exact for the table, but another training could reorder close values."

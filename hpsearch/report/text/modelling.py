@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hpsearch.analysis.estimates import Advice
 from hpsearch.report.document import Sentence
-from hpsearch.report.text import methods
+from hpsearch.report.text.bibliography import HOLM, keys
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import listed, rough
 from hpsearch.results.metadata import ModelRecord
@@ -30,12 +30,11 @@ def where_next(table: Description, advice: Advice, terms: Terms) -> Iterator[str
 
 
 def method(model: ModelRecord, timed: bool) -> Iterator[Sentence]:
+    costs = ", and another on the logarithm of the times gave its cost" if timed else ""
     yield Sentence(
         "All figures on searchers are estimates. A Gaussian process on the normal quantiles of "
         f"{model.rows:,} recorded scores, with failed runs below all others, answered each proposal"
-        + ", and another on the logarithm of the times gave its cost"
-        * timed
-        + f". Its kernel was refitted {model.refits} times, each without a part of the rows, "
+        f"{costs}. Its kernel was refitted {model.refits} times, each without a part of the rows, "
         f"which it then predicted with an R² of {model.r2:.2f}. Seeds took the refits in turn, "
         "each as a posterior draw with fixed noise, and ranks were taken in a large random draw."
     )
@@ -43,5 +42,5 @@ def method(model: ModelRecord, timed: bool) -> Iterator[Sentence]:
         "Intervals of the log speed-up are normal, at 95%, and cover seeds, refits and a margin "
         "for the model's error. A difference is claimed only at the 5% level with Holm's "
         "correction, and where all refits agree.",
-        methods.keys([methods.HOLM]),
+        keys([HOLM]),
     )

@@ -8,15 +8,11 @@ import pandas as pd
 from hpsearch.analysis.standings import FEWEST_TABLES, Standings
 from hpsearch.report.document import Sentence
 from hpsearch.report.text import methods
+from hpsearch.report.text.bibliography import DEMSAR, HOLM, keys
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.verdict import contenders, on_epochs, on_unspent, standings_in_words
-from hpsearch.report.text.wording import counted, estimate, factor, listed, p_value
+from hpsearch.report.text.wording import counted, estimate, factor, listed, p_in_prose
 from hpsearch.results.metadata import Metadata
-
-DEMSAR = """@article{demsar2006,
-  author = {Dem{\\v{s}}ar, Janez},
-  title = {Statistical Comparisons of Classifiers over Multiple Data Sets},
-  journal = {Journal of Machine Learning Research}, volume = {7}, pages = {1--30}, year = {2006}}"""
 
 
 def sentences(
@@ -39,6 +35,13 @@ def sentences(
         yield from (f"{opening}, {first}", *others)
 
 
+def on_estimates(members: dict[str, Metadata]) -> list[str]:
+    estimated = sum(member.model is not None for member in members.values())
+    if not estimated:
+        return []
+    return [f"On {counted(estimated, 'table')} the speed-ups are estimated from a model."]
+
+
 def limits(
     rows: pd.DataFrame, standings: Standings, metadata: Metadata, terms: Terms
 ) -> Iterator[str]:
@@ -48,16 +51,18 @@ def limits(
 
 
 def at_row(name: str, members: dict[str, Metadata], standings: Standings) -> Iterator[str]:
-    own = standings.per_table[standings.per_table["searcher"] == name].set_index("table")
-    crashed = [t for t, each in members.items() if any(e.searcher == name for e in each.errors)]
-    absent = [table for table in members if table not in own.index and table not in crashed]
+    """Yield the footnotes of one searcher's row in the main table."""
+    rows = standings.per_table[standings.per_table["searcher"] == name].set_index("table")
+    crashed = [table for table in members if any(e.searcher == name for e in members[table].errors)]
+    absent = [table for table in members if table not in rows.index and table not in crashed]
     if crashed:
         yield f"Crashed on {listed(crashed, 3)}, and is compared on the rest."
     if absent:
         why = "Cannot run" if all(name in members[t].refused for t in absent) else "Not run"
         yield f"{why} on {listed(absent, 3)}, and is compared on the rest."
-    if len(fixed := own.index[own["speedup"].notna() & own["rank"].isna()]):
-        where = "" if own["rank"].isna().all() else f" on {listed(fixed, 3)}"
+    fixed = rows.index[rows["speedup"].notna() & rows["rank"].isna()]
+    if len(fixed):
+        where = "" if rows["rank"].isna().all() else f" on {listed(fixed, 3)}"
         yield f"The same trials with every seed{where}: one lucky or unlucky order, not ranked."
 
 
@@ -65,50 +70,44 @@ def notes(members: dict[str, Metadata], standings: Standings, terms: Terms) -> I
     judged = set(standings.per_table.dropna(subset="speedup")["table"])
     if left_out := [name for name in members if name not in judged]:
         yield f"Left out, since their own pages give no verdict: {listed(left_out, 10)}."
-    refused = {name: why for each in members.values() for name, why in each.refused.items()}
+    refused = {name: why for member in members.values() for name, why in member.refused.items()}
     yield from refused.values()
-    caveats = {r.name: r.entry.caveat for each in members.values() for r in each.searchers}
-    yield from (f"{clause}." for clause, _ in terms.each_of(caveats))
+    caveats = {r.name: r.entry.caveat for member in members.values() for r in member.searchers}
+    yield from (f"{clause}." for clause, _ in terms.clauses(caveats))
 
 
 def friedman(standings: Standings) -> list[str]:
     if math.isnan(standings.friedman):
         return []
     verdict = "differ" if standings.friedman < 0.05 else "do not clearly differ"
-    verdict = "allow no general claim" if standings.tables < FEWEST_TABLES else verdict
-    p = f"= {p_value(standings.friedman)}".replace("= <", "< ")
-    return [f"By Friedman's test, the ranks {verdict} (p {p})."]
+    if standings.tables < FEWEST_TABLES:
+        verdict = "allow no general claim"
+    return [f"By Friedman's test, the ranks {verdict} ({p_in_prose(standings.friedman)})."]
 
 
 def budget_in_words(members: list[Metadata]) -> str:
-    given, workers = str(members[0].rules.budget or ""), members[0].rules.workers
-    limit = f"{given} trials" if given.isdigit() else f"a budget of {given}"
-    defaults = {
-        True: "the training time of half the table, at most 100 average runs",
-        False: "the table's size in trials, at most 100",
-    }
-    used = [defaults[t] for t in defaults if any(bool(m.budget.seconds) == t for m in members)]
-    limit = limit if given else ", or where no run is stopped early ".join(used)
-    return limit + f" on {workers:,} workers" * (workers > 1)
+    rules = members[0].rules
+    if rules.budget:
+        given = str(rules.budget)
+        limit = f"{given} trials" if given.isdigit() else f"a budget of {given}"
+        return methods.on_workers(limit, rules.workers)
+    defaults = []
+    if any(member.budget.seconds for member in members):
+        defaults.append("the training time of half the table, at most 100 average runs")
+    if not all(member.budget.seconds for member in members):
+        defaults.append("the table's size in trials, at most 100")
+    return methods.on_workers(", or where no run is stopped early ".join(defaults), rules.workers)
 
 
 def methods_paragraph(
     metadata: Metadata, tables: list[str], terms: Terms, effort: str, sources: list[str]
 ) -> Iterator[Sentence]:
     yield from methods.on_replay(metadata, terms, counted(len(tables), "table"), effort)
-    yield Sentence(f"The tables are {listed(tables)}.", methods.keys(sources))
+    yield Sentence(f"The tables are {listed(tables)}.", keys(sources))
     yield methods.on_speedup("the budget in average runs, and at most half of the table")
     yield Sentence(
         "The table is the unit of evidence: we give geometric means, with Student's 95% interval "
         "and t-test on the tables' log speed-ups. Ranks were compared by Friedman's test and pairs "
         "by Wilcoxon's signed-rank test, at the 5% level with Holm's correction in each family.",
-        methods.keys([DEMSAR, methods.HOLM]),
+        keys([DEMSAR, HOLM]),
     )
-
-
-def arguments(members: list[Metadata]) -> list[str]:
-    """The tables on a command line, if they were all read with the same flags."""
-    named = [each.table_arguments for each in members]
-    if not all(named) or len({tuple(each[1:]) for each in named}) > 1:
-        return []
-    return [*(each[0] for each in named), *named[0][1:]]

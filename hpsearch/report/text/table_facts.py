@@ -1,18 +1,18 @@
 """A table's description in sentences, for `check` and for reports."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import get_args
 
 from hpsearch.phrases import first_few
-from hpsearch.readers.columns import Role
 from hpsearch.space import Value
 from hpsearch.table.description import ColumnRole, Description
+from hpsearch.table.legend import Role
 
 _MOST_VALUES_LISTED = 8
 
 
 def reading(facts: Description) -> list[str]:
-    """How the table was read, in a few lines."""
+    """Say in three lines how the table was read: its size, its parameters and its metrics."""
     size = f"{facts.configurations:,} configurations"
     if facts.runs > facts.configurations:
         size += f" in {facts.runs:,} runs"
@@ -32,7 +32,12 @@ def reading(facts: Description) -> list[str]:
 
 def in_full(facts: Description) -> list[str]:
     size, _, columns = reading(facts)
-    lines = [size, *(f"  {line}" for line in parameter_lines(facts)), columns, best_line(facts)]
+    lines = [size]
+    for name, values in facts.parameters.items():
+        condition = f" (only where {facts.conditions[name]})" if name in facts.conditions else ""
+        lines.append(f"  {name}: {value_list(values)}{condition}")
+    best = {name: str(value) for name, value in facts.best_params.items()}
+    lines += [columns, best_sentence(facts, best, facts.score, facts.test, "{:.6g}".format)]
     if facts.train_seconds is not None:
         lines.append(f"All runs took {facts.train_seconds:,.1f} s of training.")
     lines += _role_lines(facts)
@@ -41,46 +46,46 @@ def in_full(facts: Description) -> list[str]:
 
 def _role_lines(facts: Description) -> list[str]:
     alike: dict[ColumnRole, list[str]] = {}
-    for name, found in facts.columns.items():
-        alike.setdefault(found, []).append(name)
-    ordered = sorted(alike, key=lambda found: get_args(Role).index(found.role))
-    lines = [f"  {found.role:<10}  {', '.join(alike[found])} ({found.why})" for found in ordered]
+    for name, column in facts.columns.items():
+        alike.setdefault(column, []).append(name)
+    ordered = sorted(alike, key=lambda column: get_args(Role).index(column.role))
+    lines = [f"  {kind.role:<10}  {', '.join(alike[kind])} ({kind.why})" for kind in ordered]
     return ["Each column's role, and why:", *lines] if lines else []
 
 
-def parameter_lines(facts: Description) -> list[str]:
-    return [
-        f"{name}: {_listed(values)}"
-        + (f" (only where {facts.conditions[name]})" if name in facts.conditions else "")
-        for name, values in facts.parameters.items()
-    ]
-
-
-def _listed(values: Sequence[Value]) -> str:
+def value_list(values: Sequence[Value], as_text: Callable[[Value], str] = str) -> str:
+    """List a parameter's values, or only their number and their ends if they are many."""
     if len(values) > _MOST_VALUES_LISTED:
-        return f"{len(values):,} values from {values[0]} to {values[-1]}"
-    return ", ".join(map(str, values))
+        return f"{len(values):,} values from {as_text(values[0])} to {as_text(values[-1])}"
+    return ", ".join(map(as_text, values))
 
 
-def best_line(facts: Description) -> str:
-    values = ", ".join(f"{name}={value}" for name, value in facts.best_params.items())
-    line = f"The best configuration is {values}, with {facts.score} {facts.best_score:.6g}"
+def best_sentence(
+    facts: Description,
+    values: dict[str, str],
+    score: str,
+    test: str | None,
+    as_text: Callable[[float], str],
+) -> str:
+    """Name the best configuration by `values`, and give its scores under `score` and `test`."""
+    assignments = ", ".join(f"{name}={value}" for name, value in values.items())
+    line = f"The best configuration is {assignments}, with {score} {as_text(facts.best_score)}"
     if facts.best_test_score is not None:
-        line += f" and {facts.test} {facts.best_test_score:.6g}"
+        line += f" and {test} {as_text(facts.best_test_score)}"
     ties = facts.tied_for_best - 1
-    return line + (f"; {ties:,} more tie with it." if ties else ".")
+    return f"{line}; {ties:,} more tie with it." if ties else f"{line}."
 
 
 def provenance(facts: Description) -> list[str]:
-    """How a cache was made. A plain table does not say."""
-    if not (manifest := facts.manifest):
+    """Say how a cache was made. A plain table does not record that."""
+    manifest = facts.manifest
+    if not manifest:
         return []
-    machines = dict.fromkeys(
-        f"{made.device}, {made.jobs} at a time"
-        + (f", in {made.precision}" if made.precision else "")
-        for made in manifest.environments
-    )
-    lines = [manifest.study.description, f"Trained on {'; and on '.join(machines)}."]
+    machines = []
+    for made in manifest.environments:
+        precision = f", in {made.precision}" if made.precision else ""
+        machines.append(f"{made.device}, {made.jobs} at a time{precision}")
+    lines = [manifest.study.description, f"Trained on {'; and on '.join(dict.fromkeys(machines))}."]
     if data := manifest.data:
         listed = "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in data.items())
         lines.append(f"Data ({listed}).")

@@ -24,21 +24,21 @@ class Terms:
 
     @staticmethod
     def of(metadata: Metadata, options: ReportOptions, horizon: float) -> Terms:
-        table, unit = metadata.table, (1.0, "trainings")
-        if table.time is not None:
-            fitting = (each for each in _UNITS if horizon >= 3 * each[0])
-            unit = next(fitting, (0.001, "ms") if 0 < horizon < 1 else (1, "s"))
+        table = metadata.table
+        size, unit = (1, "trainings") if table.time is None else _unit_of_time(horizon)
         labels = searcher_labels(metadata.searchers, options)
-        return Terms(labels, _in_words(table.score), _in_words(table.test or ""), unit[1], unit[0])
+        return Terms(labels, _in_words(table.score), _in_words(table.test or ""), unit, size)
 
     def names(self, searchers: Iterable[str]) -> str:
         return listed([self.labels[name] for name in searchers], _MOST_NAMED)
 
-    def each_of(self, predicates: dict[str, str]) -> Iterator[tuple[str, list[str]]]:
-        """A clause for each thing that is said of searchers, with those of which it is said."""
+    def clauses(self, predicates: dict[str, str]) -> Iterator[tuple[str, list[str]]]:
+        """Group searchers by what is said of them, and yield each group's clause and names."""
         for predicate in filter(None, dict.fromkeys(predicates.values())):
             names = [name for name in predicates if predicates[name] == predicate]
-            subject = "Each of " * (len(names) > 1) + listed(self.labels[name] for name in names)
+            subject = listed(self.labels[name] for name in names)
+            if len(names) > 1:
+                subject = f"Each of {subject}"
             yield f"{subject} {predicate}", names
 
     def time(self, seconds: float) -> str:
@@ -46,13 +46,20 @@ class Terms:
 
 
 def searcher_labels(records: Iterable[SearcherRecord], options: ReportOptions) -> dict[str, str]:
-    """The user's label, or the name without the folder of a searcher's file."""
+    """Give each searcher the user's label, or else its name without the folder of its file."""
     short = {r.name: r.typed if ".py:" in r.name and r.typed else r.name for r in records}
-    alike = list(short.values())
-    return {
-        name: (options.labels or {}).get(name, text + f" ({number})" * (alike.count(text) > 1))
-        for number, (name, text) in enumerate(short.items(), 1)
-    }
+    labels = {}
+    for number, (name, text) in enumerate(short.items(), 1):
+        unique = f"{text} ({number})" if list(short.values()).count(text) > 1 else text
+        labels[name] = (options.labels or {}).get(name, unique)
+    return labels
+
+
+def _unit_of_time(horizon: float) -> tuple[float, str]:
+    for size, unit in _UNITS:
+        if horizon >= 3 * size:
+            return size, unit
+    return (0.001, "ms") if 0 < horizon < 1 else (1, "s")
 
 
 def _in_words(metric: str) -> str:

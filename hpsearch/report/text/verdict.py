@@ -23,7 +23,7 @@ _ENDS = {
 
 
 def within_limit(sentences: list[str]) -> tuple[str, list[str]]:
-    """The verdict from the first sentences that fit, and those that are left for the notes."""
+    """Return the first sentences that fit as the verdict, and those left for the notes."""
     fit = 1
     while fit < len(sentences) and len(" ".join(sentences[: fit + 1]).split()) <= MOST_WORDS:
         fit += 1
@@ -31,32 +31,34 @@ def within_limit(sentences: list[str]) -> tuple[str, list[str]]:
 
 
 def sentences(results: Results, ranking: Ranking, terms: Terms, limits: list[str]) -> list[str]:
-    """In order of importance. `limits` qualify the first."""
+    """Return the verdict's sentences, in order of importance. `limits` qualify the first."""
     if ranking.withheld:
         return [_withheld(results, ranking, terms)]
     rows = in_order(ranking.rows.dropna(subset="rank"))
     rows = contenders(rows, results.metadata)
     crashed = dict.fromkeys(error.searcher for error in results.metadata.errors)
-    crashes = [f"{terms.names(crashed)} crashed, and cannot be ranked."] if crashed else []
-    opening = f"Over the first {terms.time(ranking.horizon)}" + " of training" * results.timed
+    doubts = [f"{terms.names(crashed)} crashed, and cannot be ranked."] if crashed else []
+    opening = f"Over the first {terms.time(ranking.horizon)}"
+    if results.timed:
+        opening += " of training"
     if rows.empty:
-        return [*crashes, "There is no searcher to rank against a shuffled grid."]
+        return [*doubts, "There is no searcher to rank against a shuffled grid."]
     if rows["p_value"].isna().all():
         return [
             f"{opening}, {terms.names(rows.index[:1])} was {factor(rows['speedup'].iloc[0])} as "
             "fast as a shuffled grid with this one seed. That is one draw, not a finding: one "
             "seed allows no intervals or tests. Leave out --seeds before drawing a conclusion.",
-            *crashes,
+            *doubts,
             *limits,
         ]
     first, *others = standings_in_words(rows, ranking.pairs, terms)
     if ranking.disputed:
-        crashes.append(f"The training seeds disagree about {terms.names(ranking.disputed)}.")
-    return [f"{opening}, {first}", *crashes, *limits, *others]
+        doubts.append(f"The training seeds disagree about {terms.names(ranking.disputed)}.")
+    return [f"{opening}, {first}", *doubts, *limits, *others]
 
 
 def on_epochs(metadata: Metadata, where: str = "") -> str:
-    """Which question the verdict answers, where last and best epochs disagree."""
+    """Say which question the verdict answers, where last and best epochs disagree."""
     if metadata.rules.epoch == "last":
         return (
             f"That is for finished runs, at their last epoch; runs peak earlier{where}, so "
@@ -69,38 +71,38 @@ def on_epochs(metadata: Metadata, where: str = "") -> str:
 
 
 def on_unspent(rows: pd.DataFrame, terms: Terms) -> Iterator[str]:
-    """`rows` has, by searcher, the share of the horizon that it could not use, and why."""
+    """Name the searchers that could not use much of the horizon, and say why."""
     for reason, shares in rows[rows["unspent"] >= _MUCH_UNSPENT].groupby("unspent_by")["unspent"]:
-        most = "up to " * (len(shares) > 1) + percent(shares.max())
+        most = f"up to {percent(shares.max())}" if len(shares) > 1 else percent(shares.max())
         yield f"{terms.names(shares.index)} {_ENDS[str(reason)]}, with {most} of the time unspent."
 
 
 def in_order(rows: pd.DataFrame) -> pd.DataFrame:
-    """The ranked searchers by their speed-up, and then the others."""
+    """Sort the ranked searchers by their speed-up. The others follow, in the order given."""
     speedups = rows["speedup"].where(rows["rank"].notna())
     return rows.loc[speedups.sort_values(ascending=False, kind="stable").index]
 
 
 def contenders(rows: pd.DataFrame, metadata: Metadata) -> pd.DataFrame:
-    """A shuffled grid can differ from itself only by luck, so a verdict does not speak of it."""
-    baselines = [each.name for each in metadata.searchers if each.kind == "grid-shuffled"]
+    """Leave out the shuffled grid, which can differ from itself only by luck."""
+    baselines = [record.name for record in metadata.searchers if record.kind == "grid-shuffled"]
     return rows.drop(index=baselines, errors="ignore")
 
 
 def standings_in_words(rows: pd.DataFrame, pairs: pd.DataFrame, terms: Terms) -> Iterator[str]:
-    faster, slower = (
-        rows[rows["different"] & (side * (rows["speedup"] - 1) > 0)] for side in (1, -1)
-    )
+    """Yield who is faster, unclear and slower. The first sentence lacks its opening words."""
+    faster = rows[rows["different"] & (rows["speedup"] > 1)]
+    slower = rows[rows["different"] & (rows["speedup"] < 1)]
     unclear = rows[~rows["different"]]
     if faster.empty:
         yield "no searcher is clearly faster than a shuffled grid."
     else:
         leader = faster.iloc[0]
-        tested = terms.test and not math.isnan(leader["test_gain"])
-        yield (
-            f"{terms.names(faster.index[:1])} is {factor(estimate(leader, 'speedup'))} as fast as "
-            "a shuffled grid." + (f" {_test_gain(leader, terms)}" if tested else "")
-        )
+        speedup = factor(estimate(leader, "speedup"))
+        text = f"{terms.names(faster.index[:1])} is {speedup} as fast as a shuffled grid."
+        if terms.test and not math.isnan(leader["test_gain"]):
+            text += f" {_test_gain(leader, terms)}"
+        yield text
     if len(faster) > 1:
         yield _runners_up(faster, pairs, terms)
     if len(unclear):

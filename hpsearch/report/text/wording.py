@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsFloat
 
 import numpy as np
 import pandas as pd
@@ -14,34 +14,46 @@ from hpsearch.phrases import first_few
 MISSING = "\N{EN DASH}"
 NOT_REACHED = "not reached"
 _MOST_DIGITS = 5
-_MOST_VALUES_LISTED = 8
 
 
 def estimate(row: pd.Series[Any], name: str) -> Estimate:
     return Estimate(row[name], row.get(f"{name}_low", math.nan), row.get(f"{name}_high", math.nan))
 
 
-def column(estimates: Iterable[Estimate | float], digits: int | None = None) -> list[str]:
-    """Cells such as 0.8985 [0.8982, 0.8988], all to one decimal place, which `digits` can set."""
+def column(estimates: Iterable[Estimate | float], digits: int = 0) -> list[str]:
+    """Write cells such as 0.8985 [0.8982, 0.8988], all to the same decimal place.
+
+    The intervals set that place, unless `digits` says how many a typical value should have.
+    """
     cells = [cell if isinstance(cell, Estimate) else Estimate(cell) for cell in estimates]
+    sizes = _sizes(cells)
+    if digits and sizes:
+        places = max(digits - 1 - max(_exponent(np.median(sizes)), 0), 0)
+        return [_cell(cell, places, has_intervals=False) for cell in cells]
     places = _places(cells)
-    if digits and (sizes := [abs(c.value) for c in cells if 0 < abs(c.value) < math.inf]):
-        places = digits - 1 - max(math.floor(math.log10(float(np.median(sizes)))), 0)
-        return [_cell(cell, max(places, 0), False) for cell in cells]
     has_intervals = any(cell.low < cell.high for cell in cells)
     return [_cell(cell, places, has_intervals) for cell in cells]
 
 
+def _sizes(cells: Sequence[Estimate]) -> list[float]:
+    return [abs(cell.value) for cell in cells if 0 < abs(cell.value) < math.inf]
+
+
+def _exponent(value: SupportsFloat) -> int:
+    """Return the power of ten of the first digit."""
+    return math.floor(math.log10(abs(float(value))))
+
+
 def _places(cells: Sequence[Estimate]) -> int:
-    sizes = [abs(cell.value) for cell in cells if 0 < abs(cell.value) < math.inf]
+    sizes = _sizes(cells)
     if not sizes:
         return 0
-    places = _MOST_DIGITS - 1 - math.floor(math.log10(float(np.median(sizes))))
+    places = _MOST_DIGITS - 1 - _exponent(np.median(sizes))
     widths = [cell.high - cell.low for cell in cells]
     widths = [width for width in widths if 1e-12 * max(sizes) < width < math.inf]
     if widths:
         # Two digits of a typical interval's width.
-        return min(places, 1 - math.floor(math.log10(float(np.median(widths)))))
+        return min(places, 1 - _exponent(np.median(widths)))
     exact = (p for p in range(max(places, 0)) if np.allclose(np.round(sizes, p), sizes, 1e-12, 0))
     return next(exact, max(places, 0))
 
@@ -53,14 +65,14 @@ def _cell(cell: Estimate, places: int, has_intervals: bool) -> str:
         return NOT_REACHED
     # An exact figure keeps its whole digits, and one with a far narrower interval its own.
     if has_intervals and _rounded(cell.low, places) == _rounded(cell.high, places):
-        places = max(
-            _places([cell]) if cell.high - cell.low > 1e-6 * abs(cell.value) else places, 0
-        )
+        if cell.high - cell.low > 1e-6 * abs(cell.value):
+            places = _places([cell])
+        places = max(places, 0)
     # A small figure is not rounded away to nothing, unless it may well be nothing.
     if 0 < abs(cell.value) < 10.0**-places and not cell.low <= 0 <= cell.high:
-        places = min(1 - math.floor(math.log10(abs(cell.value))), places + 3)
+        places = min(1 - _exponent(cell.value), places + 3)
     if cell.value:
-        places = min(places, _MOST_DIGITS + 1 - math.floor(math.log10(abs(cell.value))))
+        places = min(places, _MOST_DIGITS + 1 - _exponent(cell.value))
     value, low, high = (_rounded(number, places) for number in cell)
     return value if low == high else f"{value} [{low}, {high}]"
 
@@ -69,11 +81,11 @@ def _rounded(number: float, places: int) -> str:
     if math.isinf(number):
         return "\N{INFINITY}"
     if math.isfinite(number) and (abs(number) >= 1e7 or (places > 7 and number)):
-        digits = min(max(math.floor(math.log10(abs(number))) + places, 1), _MOST_DIGITS - 1)
+        digits = min(max(_exponent(number) + places, 1), _MOST_DIGITS - 1)
         return re.sub(r"e\+?(-?)0?", r"e\1", f"{number:.{digits}e}")
-    return (
-        f"{round(number, places) + 0.0:,.{max(places, 0) if number else min(max(places, 0), 7)}f}"
-    )
+    decimals = max(places, 0) if number else min(max(places, 0), 7)
+    # Adding 0.0 turns -0.0 into 0.0.
+    return f"{round(number, places) + 0.0:,.{decimals}f}"
 
 
 def number(value: Estimate | float) -> str:
@@ -86,8 +98,8 @@ def factor(speedup: Estimate | float) -> str:
 
 
 def rough(value: float, digits: int = 3) -> str:
-    """For a mean in a sentence."""
-    places = digits - 1 - math.floor(math.log10(abs(value))) if value else 0
+    """Write a number for a sentence, to so many significant digits."""
+    places = digits - 1 - _exponent(value) if value else 0
     return _rounded(value, 0 if value == round(value) and places > 0 else places)
 
 
@@ -95,13 +107,12 @@ def percent(share: Estimate | float) -> str:
     value, low, high = share if isinstance(share, Estimate) else Estimate(share)
     if math.isnan(value):
         return MISSING
-    return f"{_percentage(value)}%" + (
-        f" [{_percentage(low)}, {_percentage(high)}]" if low < high else ""
-    )
+    interval = f" [{_percentage(low)}, {_percentage(high)}]" if low < high else ""
+    return f"{_percentage(value)}%{interval}"
 
 
 def _percentage(share: float) -> str:
-    """Only none is 0, and only all is 100."""
+    """Round to a whole percentage, so that only none is 0 and only all is 100."""
     if 1e-12 < share < 0.005:
         return "<1"
     return ">99" if 0.995 <= share < 1 - 1e-12 else f"{abs(100 * share):.0f}"
@@ -109,6 +120,14 @@ def _percentage(share: float) -> str:
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def p_in_prose(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def from_to(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
 
 
 def listed(items: Iterable[str], most: int | None = None, word: str = "and") -> str:
@@ -127,21 +146,12 @@ def counted(count: int, noun: str) -> str:
 
 
 def value_text(value: Any) -> str:
-    """A parameter's value."""
+    """Write a parameter's value for a cell."""
     if pd.isna(value):
         return MISSING
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _in_prose(value: Any) -> str:
+def in_prose(value: Any) -> str:
+    """Write a parameter's value for a sentence."""
     return "None" if value is None else value_text(value)
-
-
-def value_list(values: Sequence[Any]) -> str:
-    if len(values) > _MOST_VALUES_LISTED:
-        return f"{len(values):,} values from {_in_prose(values[0])} to {_in_prose(values[-1])}"
-    return ", ".join(map(_in_prose, values))
-
-
-def assignments(values: Mapping[str, Any], names: Iterable[str]) -> str:
-    return ", ".join(f"{name}={_in_prose(values[name])}" for name in names if name in values)
