@@ -92,7 +92,7 @@ def words(result):
     """All the prose of a report."""
     document = result.document
     texts = [str(sentence) for sentence in document.methods]
-    for section in (document.first_screen, *document.sections, *document.appendix):
+    for section in (document.first_screen, *document.later_sections):
         texts += section.paragraphs
         texts += [text for table in section.tables for text in (*table.footnotes, table.caption)]
     return " ".join(texts)
