@@ -15,7 +15,7 @@ from hpsearch.flags import accepts
 from hpsearch.options import ComputeOptions, ReadOptions, ReplayOptions, ReportOptions, TrainOptions
 from hpsearch.searchers.protocol import Factory
 from hpsearch.searchers.registry import DEFAULTS
-lazy from hpsearch.readers import members
+lazy from hpsearch.readers.catalogue import read_one
 lazy from hpsearch.readers.members import Sources
 lazy from hpsearch.readers.read import Source
 lazy from hpsearch.searchers.optuna import with_sampler
@@ -53,7 +53,7 @@ def train(
     """
     reading = ReadOptions.of(options)
     training, compute = TrainOptions.of(options), ComputeOptions.of(options)
-    return members.read_one(fill_cache(task, grid, _folder(out), training, compute), reading)
+    return read_one(fill_cache(task, grid, _folder(out), training, compute), reading)
 
 
 @accepts(ReadOptions)
@@ -63,7 +63,7 @@ def read_table(source: "Source", **options: Any) -> "Table":
     The options are needed only where the columns' names leave something open, and the UserError
     that is raised then names the one to add.
     """
-    return members.read_one(source, ReadOptions.of(options))
+    return read_one(source, ReadOptions.of(options))
 
 
 @accepts(ReplayOptions, ReportOptions, ComputeOptions, ReadOptions)
