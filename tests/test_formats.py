@@ -12,7 +12,7 @@ import pytest
 from samples import CATEGORICAL, ROOT, grid_frame, replay
 
 import hpsearch
-from hpsearch.workers.processes import processor_name
+from hpsearch.workers.machine import processor_name
 
 FORMATS = ROOT / "tests" / "formats"
 SEARCHERS = "--searchers=grid,grid-shuffled,random,optuna-random:pruner=median"

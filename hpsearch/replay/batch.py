@@ -22,7 +22,7 @@ from hpsearch.results.costs import Budget
 from hpsearch.searchers.protocol import Abilities
 from hpsearch.searchers.spec import Spec
 from hpsearch.workers.garbage import collecting_seldom
-from hpsearch.workers.processes import processor_name
+from hpsearch.workers.machine import processor_name
 
 _BASELINE_TRIALS_IN_A_BATCH = 50_000
 _BATCHES_PER_JOB = 16

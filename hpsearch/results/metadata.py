@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from hpsearch.options import ReplayOptions, ReportOptions
 from hpsearch.results.costs import Budget
-from hpsearch.searchers.registry import OWN, REGISTRY, Entry
+from hpsearch.searchers.registry import PLUG_IN, REGISTRY, Entry
 from hpsearch.table.description import Description
 
 
@@ -25,7 +25,7 @@ class SearcherRecord(BaseModel, frozen=True):
 
     @property
     def entry(self) -> Entry:
-        return REGISTRY.get(self.kind or "", OWN)
+        return REGISTRY.get(self.kind or "", PLUG_IN)
 
 
 class SearchError(BaseModel, frozen=True):

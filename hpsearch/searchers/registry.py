@@ -211,7 +211,7 @@ REGISTRY = {
     ),
 }
 
-OWN = Entry("", "a plug-in")
+PLUG_IN = Entry("", "a plug-in")
 """Stands for any searcher that is not built in."""
 DEFAULTS = ("grid", "grid-shuffled", "random", "hyperopt-tpe", "skopt-gp-lcb", "optuna-tpe")
 LIBRARIES = {library.name: library for entry in REGISTRY.values() for library in entry.libraries}

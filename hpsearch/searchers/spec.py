@@ -22,14 +22,14 @@ from hpsearch.assignments import parse_assignments, split_outside_brackets
 from hpsearch.errors import UserError, needs_extra, unknown
 from hpsearch.searchers.keywords import KnownOptions, keyword_options, mismatch
 from hpsearch.searchers.protocol import Effort, Factory, Searcher
-from hpsearch.searchers.registry import OWN, REGISTRY, Entry
+from hpsearch.searchers.registry import PLUG_IN, REGISTRY, Entry
 from hpsearch.space import Space
 from hpsearch.usercode.digests import file_digest
 from hpsearch.usercode.fingerprint import Fingerprint, project_of
 from hpsearch.usercode.loading import UserFile, load_once, noting_helpers
 from hpsearch.usercode.project import Project
 from hpsearch.usercode.reads import Opened, Watcher
-from hpsearch.usercode.sources import forget, own_modules
+from hpsearch.usercode.sources import forget, user_modules
 lazy from hpsearch.searchers.optuna import with_sampler
 
 ENTRY_POINT_GROUP = "hpsearch.searchers"
@@ -76,7 +76,7 @@ class Spec:
 
     @property
     def entry(self) -> Entry:
-        return REGISTRY.get(self.kind or "", OWN)
+        return REGISTRY.get(self.kind or "", PLUG_IN)
 
     @cached_property
     def identity(self) -> str | None:
@@ -213,7 +213,7 @@ def _parse(name: str, given: str | Factory) -> Spec:
         source, _, options = given.partition(":")
         if source not in REGISTRY:
             for plugin in entry_points(group=ENTRY_POINT_GROUP, name=source):
-                forget(own_modules([plugin.module]))
+                forget(user_modules([plugin.module]))
     assignments = split_outside_brackets(options, ":")
     values = parse_assignments(assignments, "optuna-tpe:multivariate=false")
     return Spec(name, source, values, typed)

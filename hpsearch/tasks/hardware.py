@@ -8,7 +8,7 @@ from dataclasses import dataclass
 lazy import torch
 
 from hpsearch.errors import UserError, needs_extra
-from hpsearch.workers.processes import processor_name
+from hpsearch.workers.machine import processor_name
 lazy from hpsearch.tasks import cuda
 
 

@@ -17,7 +17,7 @@ from hpsearch.errors import UserError
 from hpsearch.usercode.digests import ValueHasher, file_digest, text_digest
 from hpsearch.usercode.lazy_imports import resolve_names
 from hpsearch.usercode.project import USER_FILE_PREFIX, Project, is_library
-from hpsearch.usercode.sources import codes, drop_doubtful_bytecode, function_text, own_modules
+from hpsearch.usercode.sources import codes, drop_doubtful_bytecode, function_text, user_modules
 
 # These say where code runs, and not what it computes.
 _MACHINE_VARIABLES = ("CUDA_", "SLURM_", "OMP_", "MKL_", "OPENBLAS_", "HOME", "USER", "TMPDIR")
@@ -60,7 +60,7 @@ class Fingerprint:
                 self._add_class(code)
             else:
                 self._add_function(code)
-        self.modules = own_modules(sorted(self._imports))
+        self.modules = user_modules(sorted(self._imports))
         drop_doubtful_bytecode(self.modules.values())
         for name, path in self.modules.items():
             file = name.replace(".", "/") + ("/__init__.py" if path.stem == "__init__" else ".py")

@@ -19,7 +19,7 @@ from hpsearch.usercode.digests import text_digest
 from hpsearch.usercode.fingerprint import Fingerprint
 from hpsearch.usercode.lazy_imports import resolve_for_module
 from hpsearch.usercode.project import USER_FILE_PREFIX, Project, is_library
-from hpsearch.usercode.sources import forget, imports_in, own_modules
+from hpsearch.usercode.sources import forget, imports_in, user_modules
 
 _loaded_helpers: dict[str, Path] = {}
 """The user's modules that such files have imported, by whatever means."""
@@ -64,7 +64,7 @@ class UserFile:
         folder = str(self.path.parent)
         sys.path[:] = [folder, *(other for other in sys.path if other != folder)]
         importlib.invalidate_caches()
-        forget(_loaded_helpers | own_modules(imports_in(self.source), self.path.parent))
+        forget(_loaded_helpers | user_modules(imports_in(self.source), self.path.parent))
         _loaded_helpers.clear()
         module = ModuleType(USER_FILE_PREFIX + self.path.stem)
         module.__file__ = str(self.path)

@@ -91,7 +91,7 @@ def imports_in(source: str | bytes, package: str = "") -> Iterator[str]:
                 yield from (name, *(f"{name}.{alias.name}" for alias in node.names))
 
 
-def own_modules(names: Iterable[str], folder: Path | None = None) -> dict[str, Path]:
+def user_modules(names: Iterable[str], folder: Path | None = None) -> dict[str, Path]:
     """Find the user's files among these modules and all that they import, without importing any.
 
     A module in `folder` goes before one of the same name that is loaded already.

@@ -1,17 +1,11 @@
-"""Worker processes, and the processor that they run on."""
+"""Worker processes."""
 
 import multiprocessing
 import os
-import platform
-import re
-import subprocess
-import sys
 import traceback
 import warnings
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 lazy from loky import ProcessPoolExecutor
@@ -100,15 +94,3 @@ def _answer(request: Request) -> Reply:
         return Reply(function(_shared[request.shared_key], argument))
     except Exception, SystemExit:
         return Reply(error=traceback.format_exc())
-
-
-@cache
-def processor_name() -> str:
-    # platform.processor() gives only the architecture on Linux and macOS; py-cpuinfo takes 1 s.
-    if sys.platform == "darwin":
-        command = ["sysctl", "-n", "machdep.cpu.brand_string"]
-        return subprocess.check_output(command, text=True).strip()
-    if sys.platform == "linux":
-        model = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
-        return model[1].strip() if model else platform.machine()
-    return platform.processor()

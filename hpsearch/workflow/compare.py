@@ -106,7 +106,8 @@ class Comparer:
     def _is_taken(self, folder: Path, member: Member, table: Table) -> bool:
         if self._output.overwrite or not folder.is_dir():
             return False
-        runs = run_frame(table, epoch := self._rules.epoch)
+        epoch = self._rules.epoch
+        runs = run_frame(table, epoch)
         return owners.holds_other_table(folder, member.origin, table.arguments, runs, epoch)
 
     def _check_folder(self, folder: Path, member: Member, table: Table) -> None:
