@@ -8,6 +8,7 @@ from hpsearch.errors import UserError
 from hpsearch.options import Epoch
 from hpsearch.results import saved
 from hpsearch.results.outfolder import current
+from hpsearch.results.saved_suite import load_suite
 
 
 def holds_one_table(folder: Path) -> bool:
@@ -22,7 +23,7 @@ def holds_other_table(
     A table is the same if it comes from the same place, or was read alike and has all the saved
     runs. Only a cache stays the same table when its parameters change.
     """
-    if saved.load_suite(folder):
+    if load_suite(folder):
         return True
     if not holds_one_table(folder):
         return False

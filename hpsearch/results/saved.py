@@ -14,16 +14,10 @@ from hpsearch.results.results import Results
 
 FORMAT_VERSION = 2
 METADATA_FILE = "results.json"
-_SUITE_FILE = "suite.json"
-
-
-class SuiteRecord(BaseModel, frozen=True):
-    tables: dict[str, str]
-    """Each table's name, and the folder of its results within the suite's."""
 
 
 def save(results: Results, folder: Path) -> None:
-    _write(results.metadata, folder / METADATA_FILE)
+    write_record(results.metadata, folder / METADATA_FILE)
     names = ["runs", "epochs", "trials", "searches"]
     if results.metadata.model:
         names.append("modelled")
@@ -31,19 +25,9 @@ def save(results: Results, folder: Path) -> None:
         getattr(results, name).to_parquet(folder / f"{name}.parquet", index=False)
 
 
-def save_suite(record: SuiteRecord, folder: Path) -> None:
-    _write(record, folder / _SUITE_FILE)
-
-
-def _write(record: BaseModel, path: Path) -> None:
+def write_record(record: BaseModel, path: Path) -> None:
     stored = dict(format_version=FORMAT_VERSION, **record.model_dump())
     path.write_text(json.dumps(stored, indent=2) + "\n", encoding="utf-8")
-
-
-def load_suite(folder: Path) -> SuiteRecord | None:
-    if not current(folder, _SUITE_FILE).is_file():
-        return None
-    return _read(folder, _SUITE_FILE, SuiteRecord)
 
 
 def load_metadata(folder: Path) -> Metadata:
@@ -51,10 +35,10 @@ def load_metadata(folder: Path) -> Metadata:
         raise UserError(
             f"{folder} holds no results: it has no {METADATA_FILE}. Make them with `replay`."
         )
-    return _read(folder, METADATA_FILE, Metadata)
+    return read_record(folder, METADATA_FILE, Metadata)
 
 
-def _read[Record: BaseModel](folder: Path, name: str, model: type[Record]) -> Record:
+def read_record[Record: BaseModel](folder: Path, name: str, model: type[Record]) -> Record:
     try:
         stored = json.loads(current(folder, name).read_bytes())
         version = stored["format_version"]

@@ -9,6 +9,7 @@ from hpsearch.errors import UserError, unknown
 from hpsearch.options import ReportOptions
 from hpsearch.readers.members import distinct_names
 from hpsearch.results import saved
+from hpsearch.results.saved_suite import load_suite
 from hpsearch.workflow.checks import check_alike, check_names
 from hpsearch.workflow.comparison import Comparison
 from hpsearch.workflow.suite import Suite
@@ -50,7 +51,7 @@ def _table_folders(folders: list[Path]) -> dict[Path, str | None]:
     names: dict[Path, str | None] = {}
     for folder in folders:
         inside: list[tuple[Path, str | None]] = [(folder, None)]
-        if suite := saved.load_suite(folder):
+        if suite := load_suite(folder):
             inside = [(folder / path, name) for name, path in suite.tables.items()]
         for table_folder, name in inside:
             if any(table_folder.resolve() == earlier.resolve() for earlier in names):

@@ -16,6 +16,7 @@ from hpsearch.report.document import Document
 from hpsearch.report.render import files
 from hpsearch.report.render.painters import painters
 from hpsearch.results import outfolder, saved
+from hpsearch.results.saved_suite import SuiteRecord, save_suite
 from hpsearch.workflow.comparison import Comparison
 from hpsearch.workflow.folders import Output, check_suite_folder, table_folders
 from hpsearch.workflow.reportable import Reportable
@@ -80,7 +81,7 @@ class Suite(Reportable):
     def write_overview(self, folder: Path, report: bool) -> Path:
         """Write all but the tables' own folders."""
         with outfolder.replacing(folder) as draft:
-            saved.save_suite(saved.SuiteRecord(tables=table_folders(self._folders)), draft)
+            save_suite(SuiteRecord(tables=table_folders(self._folders)), draft)
             names = ("per_table", "across", "pairs", "curves")
             files.write_frames({name: getattr(self, name) for name in names}, draft)
             if report:
