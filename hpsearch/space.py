@@ -17,6 +17,8 @@ type Indices = NDArray[np.int64]
 type Floats = NDArray[np.float64]
 
 INACTIVE = -1
+# Two values are equal or not, so an order tells a searcher nothing about them.
+_FEWEST_ORDERED = 3
 
 
 @dataclass(frozen=True)
@@ -168,6 +170,12 @@ class Space:
 
 def all_numbers(values: Sequence[Value]) -> bool:
     return all(type(value) in (int, float) for value in values)
+
+
+def has_order(values: Sequence[Value]) -> bool:
+    """Tell whether a parameter is ordered by default: three or more numbers, and perhaps None."""
+    numbers = [value for value in values if value is not None]
+    return len(numbers) >= _FEWEST_ORDERED and all_numbers(numbers)
 
 
 def evenly_spaced(numbers: Sequence[float]) -> bool:

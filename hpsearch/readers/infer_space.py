@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hpsearch.space import Condition, Indices, Parameter, Space, Value, all_numbers
+from hpsearch.space import Condition, Indices, Parameter, Space, Value, has_order
 
-_MOST_CATEGORICAL_NUMBERS = 5
+_GROUPS_ALWAYS_ALLOWED = 5
 _ROWS_SAMPLED = 2000
 _LIKELY_PARENTS = 5
 
@@ -40,12 +40,11 @@ def build_space(
 
     parameters = []
     for name, levels, blank, depends_on in zip(columns, values, blanks, parents, strict=True):
-        ordered = all_numbers(levels) and len(levels) > _MOST_CATEGORICAL_NUMBERS
         condition = None
         if depends_on:
             active = frozenset(map(tuple, recorded[~blank][:, depends_on].tolist()))
             condition = Condition(depends_on, active)
-        parameters.append(Parameter(name, levels, ordered, condition))
+        parameters.append(Parameter(name, levels, has_order(levels), condition))
     return Space(tuple(parameters), recorded, maximize), configurations
 
 
@@ -70,7 +69,7 @@ def _find_parents(
     if not blank.any() or blank.all():
         return ()
     # A column with nearly as many values as rows would "decide" anything.
-    most_groups = max(_MOST_CATEGORICAL_NUMBERS, len(recorded) // 2)
+    most_groups = max(_GROUPS_ALWAYS_ALLOWED, len(recorded) // 2)
     # A parent is blank less often than its child, which rules out cycles.
     candidates = [
         other for other, count in enumerate(blank_counts) if count < blank_counts[position]
