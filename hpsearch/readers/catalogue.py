@@ -49,6 +49,7 @@ def read_one(source: read.Source, options: ReadOptions) -> Table:
     if name in public.TABLES:
         frame, params = public.load_frame(name)
         table = read.read_table(frame, replace(options, params=options.params or params))
+        table = replace(table, notes=[*public.caveats(name), *table.notes])
     else:
         folder = read.bundled_tables()[suite]
         params = [axis for axis in cache.read_manifest(folder).study.grid[0] if axis != _DATASET]

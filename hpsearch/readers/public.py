@@ -3,7 +3,7 @@
 import importlib.resources
 import itertools
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn
 
 import numpy as np
@@ -21,6 +21,10 @@ class Benchmark:
     source: str
     licence: str
     bibtex: str
+    caveats: tuple[str, ...] = ()
+    """What anyone who reads a result on its tables should know."""
+    renamed: dict[str, str] = field(default_factory=dict)
+    """The right names of the metrics that the package names loosely."""
 
 
 BENCHMARKS = {
@@ -59,6 +63,12 @@ BENCHMARKS = {
   author = {Eggensperger, Katharina and M{\\"u}ller, Philipp and Mallik, Neeratyoy and others},
   title = {{HPOBench}: A Collection of Reproducible Multi-Fidelity Benchmark Problems for {HPO}},
   booktitle = {NeurIPS Datasets and Benchmarks Track}, year = {2021}}""",
+        # See pull request 154 of automl/HPOBench.
+        caveats=(
+            "The scores of hpobench-mlp are almost certainly leaked: its networks appear to have "
+            "been trained on their validation data, so the scores reward memorizing it.",
+        ),
+        renamed={"val_acc": "val_balanced_accuracy"},
     ),
     "nasbench201": Benchmark(
         "NASBench201",
@@ -81,6 +91,11 @@ _PACKAGE = """@misc{watanabe_simple_hpo_bench,
 def citations(name: str) -> list[str]:
     """Return the BibTeX entries for a public table, and none for any other."""
     return [TABLES[name].bibtex, _PACKAGE] if name in TABLES else []
+
+
+def caveats(name: str) -> list[str]:
+    """Return the warnings that every report on a public table must give, and none for any other."""
+    return list(TABLES[name].caveats) if name in TABLES else []
 
 
 class DataOnly(pickle.Unpickler):
@@ -113,4 +128,4 @@ def load_frame(name: str) -> tuple[pd.DataFrame, list[str]]:
         if metric.startswith(("val_", "train_time")):
             values = itertools.chain.from_iterable(runs[metric] for runs in by_key.values())
             frame[metric.replace("train_time", "train_seconds")] = np.fromiter(values, float)
-    return frame, list(space)
+    return frame.rename(columns=TABLES[name].renamed), list(space)
