@@ -27,6 +27,7 @@ lazy from hpsearch.table.description import describe
 lazy from hpsearch.workflow.compare import Comparer
 lazy from hpsearch.workflow.folders import Output
 lazy from hpsearch.workflow.reportable import Reportable
+lazy from hpsearch.workflow.suite import Suite
 lazy from hpsearch.workflow.train import fill_cache
 
 app = typer.Typer(
@@ -44,7 +45,7 @@ TableName = Annotated[
     str, typer.Argument(help="A cache folder, a results file or a built-in table.")
 ]
 Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace another table's results in --out.")
+    bool, typer.Option("--overwrite", help="Replace other tables' results in --out.")
 ]
 
 
@@ -158,8 +159,10 @@ def report(
 ) -> None:
     """Stage 3: tables, figures and a page from saved results."""
     result = api.read_results(*folders, searchers=searchers, **options)
-    out = out or (folders[0] if len(folders) == 1 else Path("results", "across"))
-    result.write(out, overwrite=overwrite)
+    if isinstance(result, Suite) and len(folders) > 1 and not out:
+        result.write_in_default_folder(overwrite)
+    else:
+        result.write(out or folders[0], overwrite=overwrite)
     _show(result)
 
 

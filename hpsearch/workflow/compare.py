@@ -1,7 +1,7 @@
 """`replay` and `compare`: from the tables that the user named to their results and report."""
 
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,7 +23,14 @@ from hpsearch.table.table import Table
 from hpsearch.workers.progress import say
 from hpsearch.workflow.checks import check_names
 from hpsearch.workflow.comparison import Comparison
-from hpsearch.workflow.folders import Output, check_suite_folder, default_folder, table_folders
+from hpsearch.workflow.folders import (
+    Output,
+    check_outside_suite,
+    claim_first,
+    default_folder,
+    numbered,
+    table_folders,
+)
 from hpsearch.workflow.suite import Suite
 
 
@@ -39,18 +46,16 @@ class Comparer:
         """Replay the searchers, and save the results if there is an `out`."""
         tables = members(sources, self._reading, per)
         if is_suite(sources, per):
-            return self._on_suite(tables, out)
+            return self._on_suite(tables, [out] if out else [])
         return self._on_table(tables[0], self._checked(tables[0]), out)
 
     def compare_in_default_folder(self, sources: Sources, per: str | None) -> Comparison | Suite:
-        """Save under results/. A table's folder gets a number if it holds another's results."""
+        """Save under results/. The folder gets a number if it holds other tables' results."""
         tables = members(sources, self._reading, per)
-        out = default_folder(sources, tables, per)
+        folders = numbered(default_folder(sources, tables, per))
         if is_suite(sources, per):
-            return self._on_suite(tables, out)
+            return self._on_suite(tables, folders)
         member, table = tables[0], self._checked(tables[0])
-        numbered = (out.with_name(f"{out.name}-{number}") for number in itertools.count(2))
-        folders = itertools.chain([out], numbered)
         free = next(folder for folder in folders if not self._is_taken(folder, member, table))
         return self._on_table(member, table, free)
 
@@ -58,41 +63,48 @@ class Comparer:
         if out:
             self._check_folder(out, member, table)
         loaded = replace(member, load=lambda: table)
-        ((_, comparison),) = self._comparisons([(loaded, out)], self._output, images)
+        ((_, comparison),) = self._comparisons([(loaded, out)])
+        if out:
+            comparison.write_folder(out, self._output, images)
         return comparison
 
-    def _on_suite(self, tables: list[Member], out: Path | None) -> Suite:
+    def _on_suite(self, tables: list[Member], folders: list[Path]) -> Suite:
+        """Save in the first of `folders` that is free, or without any in a temporary one."""
         if self._shown.by:
             raise UserError("--by compares values within one table. Give it one table at a time.")
-        if out:
-            root, output, scratch = out, self._output, None
-        else:
+        output, scratch = self._output, None
+        if not folders:
             scratch = TemporaryDirectory(prefix="hpsearch-")
-            root, output = Path(scratch.name), replace(self._output, report=False)
-        check_suite_folder(root, output.overwrite)
-        paths = table_folders(member.name for member in tables)
-        folders = {name: root / path for name, path in paths.items()}
+            folders, output = [Path(scratch.name)], replace(output, report=False)
         # A mistake in the last table should not wait for the searches on the first.
-        for member in tables:
-            self._check_folder(folders[member.name], member, self._checked(member))
-        with painters(self._compute.jobs) as paint:
-            comparisons = self._comparisons(
-                [(member, folders[member.name]) for member in tables], output, paint
-            )
-            suite = Suite(folders, comparisons, self._shown, scratch=scratch)
-        if out:
-            suite.write_overview(out, output.report)
+        identities = (
+            (member.name, self._identity(member, self._checked(member))) for member in tables
+        )
+        claim = claim_first(folders, identities, output.overwrite)
+        paths = table_folders(member.name for member in tables)
+        # Searches are kept in the folder at once, but results only when all the tables have them.
+        comparisons = self._comparisons(
+            [(member, claim.folder / paths[member.name]) for member in tables]
+        )
+        with (
+            claim.replacing() as draft,
+            painters(self._compute.jobs) as paint,
+            closing(comparisons),
+        ):
+            drafts = {name: draft / path for name, path in paths.items()}
+            written = _written(comparisons, drafts, output, paint)
+            suite = Suite(drafts, written, self._shown, scratch=scratch)
+            suite.write_overview(draft, output.report)
+        suite.follow_tables(claim.folder)
+        if not scratch:
+            suite.folder = claim.folder
         return suite
 
     def _comparisons(
-        self, tables: list[tuple[Member, Path | None]], output: Output, paint: Painter
-    ) -> Iterator[tuple[str, Comparison]]:
-        folders = {member.name: folder for member, folder in tables}
+        self, tables: list[tuple[Member, Path | None]]
+    ) -> Generator[tuple[str, Comparison]]:
         for member, results in replay(tables, self._specs, self._rules, self._shown, self._compute):
-            comparison = Comparison(results, self._shown)
-            if folder := folders[member.name]:
-                comparison.write_folder(folder, output, paint)
-            yield member.name, comparison
+            yield member.name, Comparison(results, self._shown)
 
     def _checked(self, member: Member) -> Table:
         table = member.load()
@@ -103,14 +115,29 @@ class Comparer:
         check_replayable(table, self._specs, self._rules)
         return table
 
+    def _identity(self, member: Member, table: Table) -> owners.Identity:
+        epoch = self._rules.epoch
+        return owners.Identity(member.origin, table.arguments, run_frame(table, epoch), epoch)
+
     def _is_taken(self, folder: Path, member: Member, table: Table) -> bool:
         if self._output.overwrite or not folder.is_dir():
             return False
-        epoch = self._rules.epoch
-        runs = run_frame(table, epoch)
-        return owners.holds_other_table(folder, member.origin, table.arguments, runs, epoch)
+        return owners.holds_other_table(folder, *self._identity(member, table))
 
     def _check_folder(self, folder: Path, member: Member, table: Table) -> None:
+        check_outside_suite(folder)
         outfolder.check_free(folder)
         if self._is_taken(folder, member, table):
             raise owners.taken(folder)
+
+
+def _written(
+    comparisons: Iterator[tuple[str, Comparison]],
+    folders: dict[str, Path],
+    output: Output,
+    paint: Painter,
+) -> Iterator[tuple[str, Comparison]]:
+    """Yield each comparison once it is in its folder."""
+    for name, comparison in comparisons:
+        comparison.write_folder(folders[name], output, paint)
+        yield name, comparison

@@ -8,7 +8,7 @@ from typing import Any
 from hpsearch.errors import UserError, unknown
 from hpsearch.options import ReportOptions
 from hpsearch.readers.members import distinct_names
-from hpsearch.results import saved
+from hpsearch.results import owners, saved
 from hpsearch.results.saved_suite import load_suite
 from hpsearch.workflow.checks import check_alike, check_names
 from hpsearch.workflow.comparison import Comparison
@@ -43,7 +43,12 @@ def reopen(
     comparisons = (
         (name, Comparison(saved.load(folder), shown, searchers)) for name, folder in tables.items()
     )
-    return Suite(tables, comparisons, shown, searchers)
+    suite = Suite(tables, comparisons, shown, searchers)
+    # The tables are read one by one, so a write meanwhile would mix old results with new.
+    for folder in _table_folders(folders) | suite_names:
+        if saved.load_metadata(folder) != stored.get(folder):
+            raise owners.rewritten(folder)
+    return suite
 
 
 def _table_folders(folders: list[Path]) -> dict[Path, str | None]:
