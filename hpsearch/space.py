@@ -15,6 +15,8 @@ type Point = tuple[int, ...]
 """For each parameter, an index into its sorted values, or INACTIVE."""
 type Indices = NDArray[np.int64]
 type Floats = NDArray[np.float64]
+type Orders = dict[int, list[int]]
+"""By a parameter's position, the indices of its values in a new order."""
 
 INACTIVE = -1
 # Two values are equal or not, so an order tells a searcher nothing about them.
@@ -27,6 +29,12 @@ class Condition:
 
     parents: tuple[int, ...]
     indices: frozenset[tuple[int, ...]]
+
+    def renumbered(self, new_indices: Sequence[Indices]) -> Condition:
+        """Return the same condition after index i of parameter p has become `new_indices[p][i]`."""
+        columns = zip(self.parents, zip(*self.indices, strict=True), strict=False)
+        new_columns = [new_indices[parent][list(old)].tolist() for parent, old in columns]
+        return Condition(self.parents, frozenset(zip(*new_columns, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -47,8 +55,9 @@ class Parameter:
 class Space:
     """All that a searcher knows before its first trial.
 
-    Each of `parameters` has a `name`, sorted `values`, and whether it is `ordered`. A point is an
-    index into each one's values, and `recorded` holds the points that the table has.
+    Each of `parameters` has a `name`, `values`, and whether it is `ordered`. A point is an index
+    into each one's values, and `recorded` holds the points that the table has. The values are
+    sorted, except that text and None change places with the seed where a searcher uses their order.
     `values(point)` gives a point's values by name, and `epochs` is the length of a whole run.
     """
 
@@ -136,6 +145,27 @@ class Space:
         """Return the same space with every parameter ordered, or every one categorical."""
         return replace(self, parameters=tuple(replace(p, ordered=ordered) for p in self.parameters))
 
+    def reordered(self, orders: Orders) -> Self:
+        """Return the same configurations, with some parameters' values in another order."""
+        new_indices = []
+        for position, parameter in enumerate(self.parameters):
+            order = orders.get(position, range(len(parameter.values)))
+            # At the end, INACTIVE indexes itself.
+            new_indices.append(np.append(np.argsort(order), INACTIVE))
+
+        parameters = []
+        for position, parameter in enumerate(self.parameters):
+            values, condition = parameter.values, parameter.condition
+            if position in orders:
+                values = tuple(values[index] for index in orders[position])
+            if condition:
+                condition = condition.renumbered(new_indices)
+            parameters.append(replace(parameter, values=values, condition=condition))
+
+        columns = [new[old] for new, old in zip(new_indices, self.recorded.T, strict=True)]
+        recorded = np.column_stack(columns)[np.lexsort(columns[::-1])]
+        return replace(self, parameters=tuple(parameters), recorded=recorded)
+
     def settle(self, proposal: Sequence[int]) -> Point:
         """Check a searcher's proposal, and blank out the parameters that it makes inactive."""
         if len(proposal) != len(self.parameters):
@@ -155,17 +185,23 @@ class Space:
     def nearest(self, point: Point) -> int:
         """Return the row of `recorded` nearest by Gower's distance; the first of them on a tie."""
         distances = np.zeros(len(self.recorded))
-        for span, index, column in zip(self._spans, point, self.recorded.T, strict=True):
-            if span and index != INACTIVE:
-                distances += np.where(column == INACTIVE, 1, np.abs(column - index) / span)
+        for numbers, index, column in zip(self._numbers, point, self.recorded.T, strict=True):
+            if len(numbers) > 1 and index in numbers:
+                steps = np.abs(column - index) / (len(numbers) - 1)
+                distances += np.where(column < numbers.start, 1, steps)
             else:
                 distances += column != index
         return int(distances.round(10).argmin())
 
     @cached_property
-    def _spans(self) -> list[int]:
-        """Each numeric parameter's highest index. Other values are simply equal or not."""
-        return [len(p.values) - 1 if all_numbers(p.values) else 0 for p in self.parameters]
+    def _numbers(self) -> list[range]:
+        """The indices of each numeric parameter's numbers. Other values are simply equal or not."""
+        ranges = []
+        for parameter in self.parameters:
+            values = parameter.values
+            first = 1 if values[0] is None else 0
+            ranges.append(range(first, len(values)) if all_numbers(values[first:]) else range(0))
+        return ranges
 
 
 def all_numbers(values: Sequence[Value]) -> bool:

@@ -13,9 +13,14 @@ with warnings.catch_warnings():
 
 # As `tune.run` does, it gives up after this many suggestions in a row that are nothing new.
 _MOST_FAILURES = 100
+# It adds 1 to the seed at each restart, and NumPy takes none from 2 ** 32 on.
+_SEEDS = 2**32 - 2**20
 
 
 class Cfo:
+    # It steps along a line of categories, and leaves one at an end less often than the others.
+    needs_order = True
+
     def __init__(self, space: Space, seed: int) -> None:
         domains = {}
         for position, parameter in enumerate(space.parameters):
@@ -29,7 +34,7 @@ class Cfo:
                 domains[name] = tune.choice([str(index) for index in range(count)])
         self._names = list(domains)
         self._ids = map(str, itertools.count())
-        self._cfo = CFO(metric="loss", mode="min", space=domains, seed=seed)
+        self._cfo = CFO(metric="loss", mode="min", space=domains, seed=seed % _SEEDS)
         self._pending: Pending[tuple[str, dict[str, Any]]] = Pending()
 
     def ask(self) -> NextStep | None:

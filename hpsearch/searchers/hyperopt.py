@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import hyperopt
 import numpy as np
 from hyperopt import anneal, atpe, hp, tpe
+from hyperopt.pyll import scope
 from hyperopt.utils import coarse_utcnow
 
 from hpsearch.searchers.keywords import KnownOptions, keyword_options, setting
@@ -60,19 +61,16 @@ class HyperoptSearcher:
 
 
 def _expression(space: Space, nest: bool) -> list[Any]:
-    """Return hyperopt's space. A parameter with one categorical parent goes in its options."""
+    """Return hyperopt's space. A parameter with one parent goes in that parent's options."""
     parent_of = {}
     for position, parameter in enumerate(space.parameters):
         parents = parameter.condition.parents if parameter.condition else ()
-        if nest and len(parents) == 1 and not space.parameters[parents[0]].ordered:
+        if nest and len(parents) == 1:
             parent_of[position] = parents[0]
 
     def node(position: int) -> Any:
         parameter = space.parameters[position]
         count = len(parameter.values)
-        if parameter.ordered and count > 1:
-            # The same draws as hp.uniformint, which ATPE cannot read.
-            return hp.quniform(parameter.name, 0, count - 1, 1)
         children = {child: node(child) for child, parent in parent_of.items() if parent == position}
 
         def option(index: int) -> Any:
@@ -80,7 +78,11 @@ def _expression(space: Space, nest: bool) -> list[Any]:
             active = [children[c] for c in children if space.parameters[c].is_active(point)]
             return [index, *active] if children else index
 
-        return hp.choice(parameter.name, [option(index) for index in range(count)])
+        if not parameter.ordered or count == 1:
+            return hp.choice(parameter.name, [option(index) for index in range(count)])
+        # The same draws as hp.uniformint, which ATPE cannot read.
+        drawn = hp.quniform(parameter.name, 0, count - 1, 1)
+        return scope.switch(scope.int(drawn), *map(option, range(count))) if children else drawn
 
     roots = [position for position in range(len(space.parameters)) if position not in parent_of]
     return [node(root) for root in roots]
@@ -104,6 +106,8 @@ class HyperoptAtpe(HyperoptSearcher):
     suggest = atpe.suggest
     nests_conditions = False
     has_failed_state = False
+    # It correlates a category's index with the loss.
+    needs_order = True
 
     def __init__(self, space: Space, seed: int) -> None:
         super().__init__(space, seed)

@@ -15,6 +15,9 @@ metamodel.float = lambda prediction: prediction.item()
 
 
 class Nevergrad:
+    # It starts at the middle category, and all but its discrete optimizers see them on a line.
+    needs_order = True
+
     def __init__(self, space: Space, seed: int, effort: Effort, optimizer: str = "NGOpt") -> None:
         if optimizer not in ng.optimizers.registry:
             raise unknown("optimizer", optimizer, ng.optimizers.registry)
@@ -30,8 +33,9 @@ class Nevergrad:
     def _start(self) -> Any:
         choices = []
         for parameter in self._space.parameters:
-            kind = ng.p.TransitionChoice if parameter.ordered else ng.p.Choice
-            choices.append(kind(range(len(parameter.values))))
+            # Not ng.p.Choice, which draws its value, so that NGOpt takes the scores for noisy.
+            indices = range(len(parameter.values))
+            choices.append(ng.p.TransitionChoice(indices, ordered=parameter.ordered))
         parameters = ng.p.Tuple(*choices)
         parameters.random_state = self._rng
         return self._make(parameters, budget=self._effort.trials, num_workers=self._effort.workers)

@@ -116,7 +116,9 @@ class OptunaSearcher:
 
 def with_sampler(make: Callable[..., samplers.BaseSampler]) -> type[OptunaSearcher]:
     """Make a searcher from a sampler's class, or from a function of `seed` that returns one."""
-    return type(getattr(make, "__name__", "sampler"), (OptunaSearcher,), {"make_sampler": make})
+    is_qmc = isinstance(make, type) and issubclass(make, samplers.QMCSampler)
+    base = OptunaQmc if is_qmc else OptunaSearcher
+    return type(getattr(make, "__name__", "sampler"), (base,), {"make_sampler": make})
 
 
 class OptunaTpe(OptunaSearcher):
@@ -133,10 +135,13 @@ class OptunaGp(OptunaSearcher):
 
 class OptunaQmc(OptunaSearcher):
     make_sampler = samplers.QMCSampler
+    # It cuts a line into a piece for each category.
+    needs_order = True
 
 
 class OptunaCmaEs(OptunaSearcher):
     make_sampler = samplers.CmaEsSampler
+    needs_order = True
 
     def __init__(self, space: Space, seed: int, **options: Any) -> None:
         # It would sample categorical parameters at random.

@@ -90,16 +90,16 @@ class Pending[T]:
     """A library's handle on each trial in flight, by identity, since two can be equal."""
 
     def __init__(self) -> None:
-        self._trials: dict[int, tuple[Proposal, T]] = {}
+        self._trials: dict[int, tuple[Proposal | Train, T]] = {}
 
-    def add(self, point: Proposal, trial: T) -> Proposal:
+    def add[R: Proposal | Train](self, point: R, trial: T) -> R:
         self._trials[id(point)] = point, trial
         return point
 
-    def get(self, point: Proposal) -> T:
+    def get(self, point: Proposal | Train) -> T:
         return self._trials[id(point)][1]
 
-    def pop(self, point: Proposal) -> T:
+    def pop(self, point: Proposal | Train) -> T:
         return self._trials.pop(id(point))[1]
 
     def all(self) -> list[T]:

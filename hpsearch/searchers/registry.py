@@ -31,6 +31,8 @@ class Entry:
     """Whether it is built with the search's `Effort`, after the seed."""
     hashes_text: bool = False
     """Whether its trials depend on PYTHONHASHSEED, so that it needs a process with a fixed one."""
+    rehearsed: bool = False
+    """Whether it has so many optimizers that the chosen one is first tried, to see it repeat."""
     method: str = ""
     """The BibTeX entry of its method, where that of a library does not cover it."""
     departure: str = ""
@@ -197,6 +199,7 @@ REGISTRY = {
         "nevergrad",
         hears_failures=False,
         plans_ahead=True,
+        rehearsed=True,
         departure="plans for the budget in average runs, and starts anew if time outlasts that",
     ),
     "flaml-cfo": Entry(

@@ -32,6 +32,8 @@ class SkoptSearcher:
     entry_point: ClassVar[Callable[..., Any]]
     more_options: ClassVar[set[str]] = {"acq_func"}
     fixed: ClassVar[dict[str, Any]] = {}
+    # Where its optimizer ends between categories, it takes the first.
+    needs_order = True
 
     def __init__(self, space: Space, seed: int, stock: bool = False, **options: Any) -> None:
         defaults = inspect.signature(type(self).entry_point).parameters

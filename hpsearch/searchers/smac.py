@@ -18,6 +18,8 @@ from hpsearch.space import INACTIVE, Space
 
 class Smac:
     facade: ClassVar[Any] = HyperparameterOptimizationFacade
+    # Its first trials follow a Sobol sequence over the categories' indices.
+    needs_order = True
     _scenario_options: Mapping[str, int] = {}
     _intensifier_options: Mapping[str, int] = {}
 

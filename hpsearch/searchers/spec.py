@@ -21,8 +21,10 @@ from typing import Any
 from hpsearch.assignments import parse_assignments, split_outside_brackets
 from hpsearch.errors import UserError, needs_extra, unknown
 from hpsearch.searchers.keywords import KnownOptions, keyword_options, mismatch
+from hpsearch.searchers.order import in_drawn_order
 from hpsearch.searchers.protocol import Effort, Factory, Searcher
 from hpsearch.searchers.registry import PLUG_IN, REGISTRY, Entry
+from hpsearch.searchers.rehearsal import NOT_REPEATABLE, repeats_itself
 from hpsearch.space import Space
 from hpsearch.usercode.digests import file_digest
 from hpsearch.usercode.fingerprint import Fingerprint, project_of
@@ -105,6 +107,11 @@ class Spec:
             names.append("optuna")
         return {name: version(name) for name in names}
 
+    @property
+    def needs_order(self) -> bool:
+        """Whether it treats categories as if they stood in a row."""
+        return bool(getattr(self.factory, "needs_order", False))
+
     def known_options(self) -> KnownOptions:
         if hasattr(self.factory, "options"):
             return dict(self.factory.options(self.options))
@@ -129,16 +136,30 @@ class Spec:
                 raise UserError(f"{self.name}: {name} must be {expected}, not {value!r}.")
 
     def build(self, space: Space, seed: int, effort: Effort) -> Searcher:
-        """Build the searcher. A user's gets copies of the space and options, so may change them."""
+        """Build the searcher of one seed, whose proposals are points of `space`."""
+        build = functools.partial(self._build, seed=seed, effort=effort)
+        if self.entry.baseline:
+            return build(space)
+        return in_drawn_order(build, space, seed, self.needs_order)
+
+    def _build(self, space: Space, seed: int, effort: Effort) -> Searcher:
         if self.entry.plans_ahead:
             return self.factory(space, seed, effort, **self.options)
         if self.kind:
             return self.factory(space, seed, **self.options)
         try:
+            # A user's searcher gets copies, so that it may change them.
             with self.watching():
                 return self.factory(space.copy(), seed, **copy.deepcopy(self.options))
         except SystemExit as error:
             raise RuntimeError(f"{self.name} called sys.exit({error.code!r})") from error
+
+    def rehearse(self, space: Space, effort: Effort) -> None:
+        """Refuse a library's optimizer that makes other trials when a seed is replayed."""
+        if not self.entry.rehearsed:
+            return
+        if not repeats_itself(functools.partial(self.build, space, 0, effort), effort):
+            raise UserError(NOT_REPEATABLE)
 
     @cached_property
     def project(self) -> Project:

@@ -28,9 +28,11 @@ from threadpoolctl import threadpool_limits
 from timing import alternate
 
 import hpsearch
+from hpsearch.searchers.order import drawn_orders
+from hpsearch.searchers.spec import parse_searchers
 
 TRIALS = 96
-CATEGORICAL, ORDERED = "imdb-lstm-small", "mlp-curves/digits"
+MIXED, ORDERED = "imdb-lstm-small", "mlp-curves/digits"
 
 
 def with_skopt(minimize, parameters, loss, seed, trials, **options):
@@ -81,8 +83,8 @@ def with_smac(parameters, loss, seed, trials):
 
 
 def with_nevergrad(parameters, loss, seed, trials):
-    kinds = {True: ng.p.TransitionChoice, False: ng.p.Choice}
-    space = ng.p.Tuple(*(kinds[p.ordered](range(len(p.values))) for p in parameters))
+    choices = (ng.p.TransitionChoice(len(p.values), ordered=p.ordered) for p in parameters)
+    space = ng.p.Tuple(*choices)
     space.random_state = np.random.RandomState(seed)
     np.random.seed(seed)
     ng.optimizers.NGOpt(space, budget=trials).minimize(loss)
@@ -108,10 +110,10 @@ class Rival(NamedTuple):
     seeds: int
     """Searches in a round."""
     rounds: int = 3
-    tables: tuple[str, ...] = (CATEGORICAL, ORDERED)
+    tables: tuple[str, ...] = (MIXED, ORDERED)
 
 
-_once = partial(Rival, seeds=1, rounds=1, tables=(CATEGORICAL,))
+_once = partial(Rival, seeds=1, rounds=1, tables=(MIXED,))
 RIVALS = {
     "skopt-gp-lcb": Rival(partial(with_skopt, skopt.gp_minimize, acq_func="LCB"), 1),
     "skopt-gp-hedge": _once(partial(with_skopt, skopt.gp_minimize)),
@@ -131,15 +133,20 @@ def race(name, source, seeds, rounds):
     table = hpsearch.read_table(source)
     space = table.space
     losses = dict(zip(space.points, (-table.sign * table.mean_scores()).tolist(), strict=True))
+    [spec] = parse_searchers(name)
 
     def stock(seeds, trials):
         asked = []
 
         def loss(point):
-            asked.append(tuple(point))
+            indices = list(point)
+            for position, order in orders.items():
+                indices[position] = order[indices[position]]
+            asked.append(tuple(indices))
             return losses[asked[-1]]
 
         for seed in range(seeds):
+            orders = drawn_orders(space, seed, spec.needs_order)
             RIVALS[name].script(space.parameters, loss, seed, trials)
         return asked
 

@@ -26,7 +26,12 @@ import hpsearch
 
 TRIALS = 96
 table = hpsearch.read_table("imdb-lstm-small")
-space = {p.name: config_space.choice(list(range(len(p.values)))) for p in table.space.parameters}
+space = {
+    p.name: config_space.randint(0, len(p.values) - 1)
+    if p.ordered
+    else config_space.choice(list(range(len(p.values))))
+    for p in table.space.parameters
+}
 # Each of our searchers, its counterpart, and our seeds in a round.
 RIVALS = {
     "random": (lambda **given: baselines.RandomSearch(space, ["score"], **given), 1000),
@@ -67,7 +72,7 @@ def race(name):
     seconds, counts = alternate(
         range(2),
         theirs=lambda seed: simulate(make_scheduler, seed),
-        ours=lambda _: hpsearch.compare(table, [name], seeds=seeds, jobs=1),
+        ours=lambda _: hpsearch.compare(table, [name], seeds=seeds, budget=TRIALS, jobs=1),
     )
     theirs = seconds["theirs"]
     ours = seconds["ours"] / seeds

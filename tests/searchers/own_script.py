@@ -2,13 +2,18 @@
 
 import numpy as np
 import pytest
-from samples import CATEGORICAL, MIXED, grid_frame, replay
+from samples import MIXED, grid_frame, replay
 
+CATEGORIES = {"cell": ["gru", "lstm", "rnn"], "width": [64, 128], "drop": [0.5], "lr": [0.01, 0.1]}
 SPACES = pytest.mark.parametrize(
     "grid, score",
-    [(CATEGORICAL, "val_accuracy"), (MIXED, "val_loss")],
+    [(CATEGORIES, "val_accuracy"), (MIXED | {"cell": ["gru", "lstm", "rnn"]}, "val_loss")],
     ids=["categorical", "mixed"],
 )
+
+
+def is_ordered(values):
+    return len(values) >= 3 and not isinstance(values[0], str)
 
 
 class Script:
@@ -22,6 +27,14 @@ class Script:
         self.maximize = score == "val_accuracy"
         final = self.frame.drop_duplicates(list(grid), keep="last")[score]
         self.worst = final.min() if self.maximize else final.max()
+
+    def order_text(self, seed):
+        """Put text in the order that docs/searchers.md gives for this seed."""
+        self.grid = dict(self.grid)
+        for position, (name, values) in enumerate(self.grid.items()):
+            if isinstance(values[0], str):
+                rng = np.random.default_rng([seed, int.from_bytes(b"text"), position])
+                self.grid[name] = rng.permutation(sorted(values)).tolist()
 
     def rows(self, indices):
         values = [listed[int(i)] for listed, i in zip(self.grid.values(), indices, strict=True)]
@@ -37,7 +50,7 @@ class Script:
     def loss(self, indices):
         return -self.score(indices) if self.maximize else self.score(indices)
 
-    def assert_replayed_by(self, searcher, seed, **options):
+    def assert_replayed_by(self, searcher, seed, prunes=False, **options):
         result = replay(
             self.frame,
             searcher,
@@ -47,5 +60,7 @@ class Script:
         )
         self.search = result.searches.iloc[seed]
         trials = result.trials[result.trials["seed"] == seed]
+        if prunes:  # A pruned trial takes only its share of the budget, so more follow.
+            trials = trials[: len(self.asked)]
         assert trials[[f"param_{name}" for name in self.grid]].values.tolist() == self.asked
         return trials

@@ -11,9 +11,10 @@ import pandas as pd
 import pytest
 import skopt
 from hyperopt import anneal, atpe, hp, tpe
+from hyperopt.pyll import scope
 from optuna import pruners, samplers
-from own_script import SPACES, Script
-from samples import CATEGORICAL, MIXED, replay
+from own_script import CATEGORIES, SPACES, Script, is_ordered
+from samples import MIXED, grid_frame, replay
 from skopt.space import Categorical, Integer
 from skopt.utils import cook_estimator
 
@@ -25,7 +26,7 @@ optuna.logging.set_verbosity(optuna.logging.ERROR)
 def suggest(trial, grid, ordered=False):
     return [
         trial.suggest_int(name, 0, len(values) - 1)
-        if ordered or len(values) > 5
+        if ordered or is_ordered(values)
         else trial.suggest_categorical(name, list(range(len(values))))
         for name, values in grid.items()
     ]
@@ -50,6 +51,7 @@ def create_study(script, sampler, **options):
         ("optuna-random", samplers.RandomSampler, 20, 1),
         ("optuna-cmaes", samplers.CmaEsSampler, 30, 1),
         ("optuna-qmc", samplers.QMCSampler, 20, 1),
+        (samplers.QMCSampler, samplers.QMCSampler, 20, 1),
         ("optuna-gp", samplers.GPSampler, 13, 0),
         (samplers.NSGAIISampler, samplers.NSGAIISampler, 60, 0),
     ],
@@ -58,6 +60,8 @@ def create_study(script, sampler, **options):
 def test_optuna(grid, score, searcher, sampler, trials, seed):
     script = Script(grid, score)
     ordered = searcher == "optuna-cmaes"
+    if sampler in (samplers.CmaEsSampler, samplers.QMCSampler):
+        script.order_text(seed)
     study = create_study(script, sampler(seed=seed))
     study.optimize(lambda trial: script.score(suggest(trial, grid, ordered)), trials)
     script.assert_replayed_by(searcher, seed)
@@ -72,11 +76,22 @@ def test_optuna_grid(grid, score):
 
 
 def test_optuna_with_native_failures_and_ordered_encoding():
-    script = Script(CATEGORICAL, "val_accuracy")
+    script = Script(CATEGORIES, "val_accuracy")
+    script.order_text(0)
     study = create_study(script, samplers.TPESampler(seed=0))
-    study.optimize(lambda trial: script.score(suggest(trial, CATEGORICAL, True), np.nan), 40)
+    study.optimize(lambda trial: script.score(suggest(trial, CATEGORIES, True), np.nan), 40)
     trials = script.assert_replayed_by("optuna-tpe", 0, failures="native", encoding="ordered")
     assert (trials["state"] == "failed").any()
+
+
+def test_optuna_with_categorical_encoding():
+    def objective(trial):
+        indices = [trial.suggest_categorical(k, range(len(v))) for k, v in script.grid.items()]
+        return script.score(indices)
+
+    script = Script(MIXED | {"cell": CATEGORIES["cell"]}, "val_loss")
+    create_study(script, samplers.TPESampler(seed=0)).optimize(objective, 30)
+    script.assert_replayed_by("optuna-tpe", 0, encoding="categorical")
 
 
 @SPACES
@@ -108,7 +123,7 @@ def test_optuna_pruners(grid, score, searcher, sampler, name, pruner):
     create_study(script, sampler(seed=0), pruner=pruner(), study_name="seed-0").optimize(
         objective, 30
     )
-    trials = script.assert_replayed_by(f"optuna-{searcher}:pruner={name}", 0)
+    trials = script.assert_replayed_by(f"optuna-{searcher}:pruner={name}", 0, prunes=True)
     assert trials["epochs"].tolist() == epochs_run
     assert (trials["state"] == "pruned").any()
 
@@ -125,7 +140,7 @@ def hyperopt_space(grid, algo=tpe.suggest):
 
     return [
         integer(name, 0, len(values) - 1)
-        if len(values) > 5
+        if is_ordered(values)
         else hp.choice(name, range(len(values)))
         for name, values in grid.items()
     ]
@@ -144,6 +159,8 @@ def hyperopt_space(grid, algo=tpe.suggest):
 @pytest.mark.slow
 def test_hyperopt(grid, score, searcher, algo, trials, seed):
     script = Script(grid, score)
+    if algo is atpe.suggest:
+        script.order_text(seed)
     fmin(script.loss, hyperopt_space(grid, algo), algo, trials, seed)
     script.assert_replayed_by(searcher, seed)
 
@@ -206,6 +223,7 @@ def gbrt_minimize(*arguments, random_state, **options):
 @pytest.mark.slow
 def test_skopt(grid, score, searcher, minimize, options, trials, seed):
     script = Script(grid, score)
+    script.order_text(seed)
 
     def objective(indices):
         loss = script.loss(indices)
@@ -215,7 +233,8 @@ def test_skopt(grid, score, searcher, minimize, options, trials, seed):
         )
 
     dimensions = [
-        Integer(0, len(v) - 1) if len(v) > 5 else Categorical(range(len(v))) for v in grid.values()
+        Integer(0, len(v) - 1) if is_ordered(v) else Categorical(range(len(v)))
+        for v in grid.values()
     ]
     with warnings.catch_warnings(record=True, action="always") as caught:
         minimize(objective, dimensions, n_calls=trials, random_state=seed, **options)
@@ -239,7 +258,7 @@ def test_optuna_suggests_a_conditional_parameter_only_where_it_is_active():
     def objective(trial):
         method = trial.suggest_categorical("method", [0, 1])
         beta = trial.suggest_categorical("beta", [0, 1]) if method else None
-        return conditional_loss(asked, method, beta, trial.suggest_categorical("lr", [0, 1, 2]))
+        return conditional_loss(asked, method, beta, trial.suggest_int("lr", 0, 2))
 
     asked = []
     optuna.create_study(sampler=samplers.TPESampler(seed=0)).optimize(objective, 30)
@@ -250,7 +269,21 @@ def test_hyperopt_nests_a_conditional_parameter_in_its_parent():
     asked = []
     space = [
         hp.choice("method", [(0, None), (1, hp.choice("beta", [0, 1]))]),
-        hp.choice("lr", [0, 1, 2]),
+        hp.uniformint("lr", 0, 2),
     ]
     fmin(lambda drawn: conditional_loss(asked, *drawn[0], drawn[1]), space, tpe.suggest, 40, 0)
     assert replay(CONDITIONAL, "hyperopt-tpe", budget=40).trials["score"].tolist() == asked
+
+
+def test_hyperopt_nests_a_conditional_parameter_in_an_ordered_parent():
+    frame = grid_frame({"layers": [0]}, {"layers": [1, 2], "units": range(6)}, score="val_loss")
+
+    def objective(row):
+        asked.append(frame["val_loss"][row])
+        return asked[-1]
+
+    asked = []
+    units = hp.uniformint("units", 0, 5)
+    space = scope.switch(hp.uniformint("layers", 0, 2), 0, 1 + units, 7 + units)
+    fmin(objective, space, tpe.suggest, 40, 0)
+    assert replay(frame, "hyperopt-tpe", budget=40).trials["score"].tolist() == asked

@@ -30,7 +30,7 @@ def test_halving_with_four_workers():
         ],
         columns=["x", "epoch", "val_accuracy", "train_seconds"],
     )
-    trials = replay(frame, "halving", workers=4, budget=13).trials
+    trials = replay(frame, "halving", workers=4, budget=3).trials[:13].copy()
     trials["drawn"] = order.argsort()[trials["param_x"]]
     assert trials[["drawn", "epochs", "started_seconds", "elapsed_seconds"]].values.tolist() == [
         *([0, 1, 0, 4], [1, 1, 0, 1], [2, 1, 0, 2], [3, 1, 0, 3]),
@@ -58,13 +58,13 @@ def test_halving_with_four_workers():
 )
 def test_the_rungs(searcher, epochs, expected):
     frame = grid_frame({"x": range(100)}, epochs=epochs)
-    trials = replay(frame, searcher, budget=sum(count for count, _ in expected)).trials
-    assert rungs(trials) == expected
+    trials = replay(frame, searcher, budget=20).trials
+    assert rungs(trials[: sum(count for count, _ in expected)]) == expected
 
 
 def test_one_epoch_finishes_the_best_three():
-    trials = replay(grid_frame({"x": range(30)}, epochs=5), "one-epoch", budget=18).trials
-    assert trials["param_x"][15:].tolist() == trials[:15].nlargest(3, "score")["param_x"].tolist()
+    trials = replay(grid_frame({"x": range(30)}, epochs=5), "one-epoch", budget=6).trials
+    assert trials["param_x"][15:18].tolist() == trials[:15].nlargest(3, "score")["param_x"].tolist()
 
 
 def test_the_example_in_the_docs_is_a_round_of_one_epoch():
@@ -74,10 +74,10 @@ def test_the_example_in_the_docs_is_a_round_of_one_epoch():
     Path("example.py").write_text(next(block for block in blocks if "class OneEpoch" in block))
     frame = grid_frame({"x": range(48)}, epochs=5)
     example, ours = (
-        replay(frame, searcher, workers=4, budget=33).trials.drop(columns="searcher")
+        replay(frame, searcher, workers=4, budget=9).trials.drop(columns="searcher")
         for searcher in ("example.py:OneEpoch", "one-epoch:tried=30")
     )
-    pd.testing.assert_frame_equal(example, ours)
+    pd.testing.assert_frame_equal(example, ours[:33])
 
 
 @pytest.mark.parametrize("workers", [1, 4])

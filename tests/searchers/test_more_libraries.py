@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from flaml import CFO, tune
-from own_script import SPACES, Script
+from own_script import SPACES, Script, is_ordered
 from samples import HPSEARCH, MIXED, grid_frame, replay
 
 from hpsearch import UserError
@@ -35,7 +35,7 @@ for facade, function, budgets in (
     (smac.HyperparameterOptimizationFacade, whole, {}),
     (smac.MultiFidelityFacade, part, {"min_budget": 1, "max_budget": 9}),
 ):
-    space = ConfigurationSpace({"a": (0, 11), "b": [0, 1, 2], "c": (0, 7)})
+    space = ConfigurationSpace({"a": (0, 11), "b": [0, 1], "c": (0, 7)})
     scenario = smac.Scenario(space, deterministic=True, n_trials=20, seed=1, **budgets)
     facade(scenario, function, logging_level=False).optimize()
 print(json.dumps(asked))
@@ -44,7 +44,7 @@ print(json.dumps(asked))
 
 @pytest.mark.slow
 def test_smac_whatever_the_hash_seed():
-    frame = grid_frame({"a": range(12), "b": range(3), "c": range(8)}, score="val_loss", epochs=9)
+    frame = grid_frame({"a": range(12), "b": range(2), "c": range(8)}, score="val_loss", epochs=9)
     frame.to_csv("table.csv", index=False)
     Path("scratch").mkdir()
 
@@ -58,9 +58,9 @@ def test_smac_whatever_the_hash_seed():
     assert not list(Path("scratch").iterdir())
     trials = pd.read_parquet("out/trials.parquet").query("seed == 1").set_index("searcher")
     for name, asked in json.loads(run(sys.executable, "-c", SMAC_SCRIPT, hash_seed="0")).items():
-        assert (
-            trials.loc[name, ["param_a", "param_b", "param_c", "epochs"]].values.tolist() == asked
-        )
+        made = trials.loc[name, ["param_a", "param_b", "param_c", "epochs"]].values.tolist()
+        # SMAC counts a part of a run as a trial, and the budget only as its share.
+        assert made[:20] == asked and (len(made) > 20) == (name == "smac-hyperband")
 
 
 @SPACES
@@ -68,8 +68,9 @@ def test_smac_whatever_the_hash_seed():
 @pytest.mark.slow
 def test_nevergrad(grid, score, name):
     script = Script(grid, score)
-    kinds = {True: ng.p.TransitionChoice, False: ng.p.Choice}
-    parameters = ng.p.Tuple(*(kinds[size > 5](range(size)) for size in map(len, grid.values())))
+    script.order_text(1)
+    choices = (ng.p.TransitionChoice(len(v), ordered=is_ordered(v)) for v in grid.values())
+    parameters = ng.p.Tuple(*choices)
     parameters.random_state = np.random.RandomState(1)
     np.random.seed(1)
     ng.optimizers.registry[name](parameters, budget=35).minimize(script.loss)
@@ -89,6 +90,32 @@ def test_nevergrad_starts_anew_where_the_time_outlasts_its_plan():
     assert result.searches.iterations[0] > 30 and result.searches.stopped_by[0] == "time"
 
 
+def test_nevergrad_does_not_take_categories_for_noise():
+    frame = grid_frame({name: list("abcd") for name in ("w", "x", "y", "z")})
+    assert replay(frame, "nevergrad", seeds=3, budget=50).searches["distinct"].min() > 30
+
+
+@pytest.mark.parametrize("name", ["CmaFmin2", "MetaModelFmin2", "Carola13"])
+def test_an_optimizer_that_does_not_repeat_with_a_seed_is_refused(cli, name):
+    grid_frame(MIXED).to_csv("table.csv", index=False)
+    ran = cli("compare", "table.csv", f"--searchers=random,nevergrad:optimizer={name}", code=2)
+    assert "other trials each time that a seed is replayed" in ran.err
+    assert not Path("results").exists()
+
+
+def test_a_new_optimizer_that_does_not_repeat_is_found_out(monkeypatch):
+    class Unseeded(ng.optimizers.base.Optimizer):
+        def _internal_ask(self):
+            # Only late, as the last link of a chain would.
+            rng = np.random.default_rng() if self.num_ask >= 20 else self._rng
+            return rng.normal(size=self.dimension)
+
+    monkeypatch.setitem(ng.optimizers.registry, "Unseeded", Unseeded)
+    assert len(replay(grid_frame(MIXED), "nevergrad:optimizer=Unseeded", budget=20).trials) == 20
+    with pytest.raises(UserError, match="other trials each time"):
+        replay(grid_frame(MIXED), "nevergrad:optimizer=Unseeded", budget=30)
+
+
 @pytest.mark.parametrize(
     "name, message", [("NGopt", "Did you mean 'NGOpt'"), ("Powell", "Use one worker")]
 )
@@ -101,9 +128,10 @@ def test_an_optimizer_that_cannot_run_is_refused(name, message):
 @pytest.mark.parametrize("seed", [0, 1])
 def test_cfo(grid, score, seed):
     script = Script(grid, score)
+    script.order_text(seed)
     space = {
         name: tune.randint(0, len(values))
-        if len(values) > 5
+        if is_ordered(values)
         else tune.choice([str(index) for index in range(len(values))])
         for name, values in grid.items()
     }

@@ -8,6 +8,11 @@ import pandas as pd
 import pytest
 from samples import CATEGORICAL, HPSEARCH, grid_frame, replay
 
+import hpsearch
+from hpsearch.options import ReplayOptions
+from hpsearch.replay.batch import Batch, replay_batch
+from hpsearch.replay.objective import Objective
+from hpsearch.results.costs import Budget
 from hpsearch.searchers.registry import REGISTRY
 from hpsearch.searchers.spec import parse_searchers
 
@@ -106,3 +111,16 @@ def test_the_same_trials_in_other_processes(monkeypatch):
     subprocess.run([*HPSEARCH, "replay", "table.csv", *options], check=True, capture_output=True)
     here = pd.concat([trials_of(FULL, name, budget=6) for name in REGISTRY], ignore_index=True)
     pd.testing.assert_frame_equal(pd.read_parquet("out/trials.parquet"), here)
+
+
+@each_searcher
+@pytest.mark.parametrize("seed", [2**31 - 1, 2**32 - 1])
+@pytest.mark.slow
+def test_the_largest_seeds(name, seed):
+    [spec] = parse_searchers(quick(name))
+    table, rules = hpsearch.read_table(FULL), ReplayOptions(budget=6)
+    # Enough for ATPE to leave its start-up, and for CFO to restart.
+    budget = Budget({"hyperopt-atpe": 12, "flaml-cfo": 50}.get(name, 6))
+    replayed = replay_batch(Objective.of(table, rules), Batch(spec, [seed], budget, rules))
+    assert [error.trace for error in replayed.errors] == []
+    assert len(replayed.trials) >= fewest_trials(name)
