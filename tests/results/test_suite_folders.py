@@ -88,7 +88,7 @@ def test_overwrite_leaves_nothing_of_a_dropped_table_but_the_users_files():
     Path("out/per-table/b/notes.txt").write_text("mine")
     replay("a", overwrite=True)
     assert table_folders("out") == ["a", "b"] and opened("out") == {"a": 2}
-    assert os.listdir("out/per-table/b") == ["notes.txt"]
+    assert [path.name for path in Path("out/per-table/b").iterdir()] == ["notes.txt"]
     assert opened(replay("a c").folder) == {"a": 2, "c": 2}
 
 
