@@ -63,7 +63,8 @@ class ReplayOptions(Options):
     budget: Annotated[
         int | str | None,
         Flag(
-            "Trials or time; by default the table's size, at most 100 trials.", "50|25%|10h|50runs"
+            "Trials or time; by default the time of half the table, at most 100 runs.",
+            "50|25%|10h|50runs",
         ),
     ] = None
     repeats: Annotated[Literal["free", "charged"], Flag("What a repeat costs.")] = "free"
@@ -77,6 +78,9 @@ class ReplayOptions(Options):
         bool, Flag("A sparse file's rows are random draws: estimate from a model of them.")
     ] = False
     partial: Annotated[bool, Flag("Replay an unfinished cache.")] = False
+    first_seed: Annotated[
+        int, Ge(0), Le(2_000_000_000), Flag("Start here, to confirm a result on other seeds.")
+    ] = 0
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,14 @@ class ReportOptions(Options):
     by: Annotated[
         str | None, Flag("Show how a parameter's values respond to tuning.", "PARAMETER")
     ] = None
+    baseline: Annotated[
+        str | None, Flag("Judge against this searcher, not a shuffled grid.", "SEARCHER")
+    ] = None
+
+    @property
+    def rival(self) -> str | None:
+        """The searcher to judge against. A shuffled grid's expectation needs no searches."""
+        return None if self.baseline == "grid-shuffled" else self.baseline
 
 
 @dataclass(frozen=True)

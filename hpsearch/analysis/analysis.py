@@ -1,17 +1,19 @@
 """Every number of a report on one table, each computed when it is first needed."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import pandas as pd
 
-from hpsearch.analysis import curves, estimates
+from hpsearch.analysis import curves, estimates, shorter
 from hpsearch.analysis.baseline import expected_best
+from hpsearch.analysis.contest import Contest
 from hpsearch.analysis.curves import Line
 from hpsearch.analysis.diagnostics import diagnose
 from hpsearch.analysis.landscape import Landscape, survey
 from hpsearch.analysis.ranking import Ranking, rank
-from hpsearch.analysis.summary import checkpoints, summarize
+from hpsearch.analysis.relative import over_rival
+from hpsearch.analysis.summary import checkpoints, summarize, summarize_estimate
 from hpsearch.analysis.trajectories import Trajectories
 from hpsearch.analysis.tuning import Tuning, tune
 from hpsearch.options import ReportOptions
@@ -39,15 +41,36 @@ class Analysis:
         return diagnose(self.compared, self.trajectories)
 
     @cached_property
+    def contest(self) -> Contest:
+        return Contest(self.compared, self.trajectories, self.status, self.options.rival)
+
+    @cached_property
     def ranking(self) -> Ranking:
-        ranking = rank(self.compared, self.trajectories, self.status)
-        return estimates.widened(ranking) if self.estimated else ranking
+        if not self.estimated:
+            return rank(self.contest, self.contest.rival)
+        ranking = estimates.widened(rank(self.contest, None), self.results.metadata.searchers)
+        if self.options.rival and not ranking.withheld:
+            return over_rival(ranking, self.options.rival)
+        return ranking
+
+    @cached_property
+    def by_budget(self) -> pd.DataFrame:
+        """Each searcher's speed-up, by share of the horizon."""
+        return shorter.speedups(self.contest)
+
+    @cached_property
+    def reversals(self) -> list[shorter.Reversal]:
+        if self.estimated:  # The model's error is known only at the horizon.
+            return []
+        orders = shorter.clear_orders(self.ranking.rows, self.ranking.pairs, self.options.rival)
+        lead = partial(shorter.lead_on_table, self.contest)
+        return shorter.reversals(list(orders), self.by_budget.index, lead)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         if self.estimated:
-            return estimates.summarize(self.trajectories, self.ranking)
-        rows = summarize(self.results, self.trajectories, self.ranking, self.options.tolerance)
+            return summarize_estimate(self.contest, self.ranking)
+        rows = summarize(self.contest, self.ranking, self.options.tolerance)
         return rows.assign(unspent=self.status["unspent"].to_numpy())
 
     @cached_property
@@ -81,6 +104,7 @@ class Analysis:
     def _lines(self) -> Iterator[Line]:
         if self.ranking.withheld != "sparse":
             yield from curves.of_ranking(self.ranking)
+            yield from curves.by_budget(self.by_budget, self.contest.horizon)
             if not self.estimated:
                 yield from curves.of_searchers(self.results, self.trajectories, self.baseline)
         yield from curves.of_table(self.results)

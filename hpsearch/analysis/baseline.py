@@ -5,14 +5,18 @@ same shuffles with both, and taking the difference, which has far less noise tha
 """
 
 import math
+import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hpsearch.analysis import statistics
+from hpsearch.results.costs import run_costs
 from hpsearch.results.picks import period_of_seeds, run_met
 from hpsearch.results.results import Results
 from hpsearch.space import Floats, Indices
@@ -22,7 +26,6 @@ from hpsearch.table.table import at_least
 _DRAWS_PER_VARIANCE, _FEWEST_DRAWS, _MOST_DRAWS = 600_000, 1_000_000, 16_000_000
 _SHORTEST, _MOST_SHUFFLES = 16, 100_000
 _MOST_TRAINING_SEEDS = 30
-_WIDEST_SPEEDUP = 2.0**30
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,33 @@ class _Simulation:
     """The same sums, with each fall multiplied by its time."""
     shuffles: int
     improvements: pd.DataFrame
-    """The shuffle, time and configuration of each new pick."""
+    """The shuffle, time, configuration and `fall` in log rank of each new pick, in order."""
+
+    @cached_property
+    def first_picks(self) -> Floats:
+        """When each shuffle has its first pick, in order."""
+        return np.sort(self.improvements.drop_duplicates("shuffle")["time"].to_numpy())
+
+    @cached_property
+    def powers(self) -> tuple[Floats, Floats]:
+        """The times of all falls, and by then the means over shuffles of f, m, ff, fm and mm.
+
+        A shuffle's area at the horizon h is log N - (f - m / h), where f is the sum of its falls
+        and m that of each fall times its time.
+        """
+        shuffles, times = self.improvements["shuffle"], self.improvements["time"]
+        falls = self.improvements["fall"]
+        steps = pd.DataFrame({"f": falls, "m": falls * times})
+        after = steps.groupby(shuffles).cumsum().to_numpy()
+
+        def powers_of(sums: Floats) -> Floats:
+            f, m = sums.T
+            return np.column_stack([f, m, f * f, f * m, m * m])
+
+        order = times.to_numpy().argsort()
+        changes = (powers_of(after) - powers_of(after - steps.to_numpy()))[order]
+        means = np.vstack([np.zeros(5), changes.cumsum(axis=0)]) / self.shuffles
+        return times.to_numpy()[order], means
 
 
 class ExpectedGrid:
@@ -67,12 +96,32 @@ class ExpectedGrid:
         gain = simulation.fallen[done] - simulation.moments[done] / horizon
         return math.log(self._size) - float(gain)
 
-    def picks(self, time: float) -> tuple[pd.DataFrame, float]:
-        """Return the runs that many shuffles have picked by then, and the share that has a pick."""
+    def variance(self, horizon: float) -> float:
+        """Return the variance of one shuffle's area."""
+        times, means = self._covering(horizon).powers
+        f, m, ff, fm, mm = means[times.searchsorted(horizon)].tolist()
+        return float(max(ff - 2 * fm / horizon + mm / horizon**2 - (f - m / horizon) ** 2, 0))
+
+    def share_with_pick(self, time: float) -> float:
         simulation = self._covering(time)
-        known = simulation.improvements[at_least(time, simulation.improvements["time"])]
-        picked = known.drop_duplicates("shuffle", keep="last")["configuration"].to_numpy()
-        return self.runs[["score", "test_score"]].iloc[picked], len(picked) / simulation.shuffles
+        return int(at_least(time, simulation.first_picks).sum()) / simulation.shuffles
+
+    def picks(self, time: float) -> pd.DataFrame:
+        """Return the scores of the runs that many shuffles have picked by then."""
+        return self.runs[["score", "test_score"]].iloc[self._picked(time)]
+
+    def merit_held(self, time: float, chance: float) -> float:
+        """Return the best merit that a shuffle has reached by then with at least this chance."""
+        falling = np.sort(self._merits[self._picked(time)])[::-1]
+        needed = math.ceil(chance * self._covering(time).shuffles)
+        if needed > len(falling):  # So many shuffles have no pick that any will do.
+            return -sys.float_info.max
+        return float(falling[needed - 1])
+
+    def _picked(self, time: float) -> Indices:
+        improvements = self._covering(time).improvements
+        known = improvements[at_least(time, improvements["time"])]
+        return known.drop_duplicates("shuffle", keep="last")["configuration"].to_numpy()
 
     def _covering(self, time: float) -> _Simulation:
         """Return the shortest simulation that reaches `time`, so no figure depends on another."""
@@ -100,7 +149,7 @@ class ExpectedGrid:
         until = math.inf if length == size else even_times[-1]
         improvements = self._improvements(orders, length, until)
         before = self.log_ranks(improvements.pop("before").to_numpy())
-        falls = before - levels[improvements["configuration"]]
+        falls = improvements["fall"] = before - levels[improvements["configuration"]]
         times = np.concatenate([improvements["time"], even_times])
         falls = np.concatenate([falls / len(drawn), -np.diff(error, prepend=0)])
         order = times.argsort()
@@ -146,27 +195,30 @@ class Baseline:
     """A shuffled grid for each training seed, and their mean."""
 
     def __init__(self, results: Results) -> None:
-        self._results = results
+        self._sign = results.sign
         self._grids: dict[int, ExpectedGrid] = {}
         self._firsts = results.first_runs
         self.period = period_of_seeds(self._firsts)
-        self._count = min(self.period, _MOST_TRAINING_SEEDS)
-        variance = results.costs.var(ddof=0) / (results.costs.mean() or 1) ** 2
+        self.most_grids = min(self.period, _MOST_TRAINING_SEEDS)
+        # By trials, all runs cost the same and come one after another.
+        costs = pd.Series(1.0, results.runs.index) if results.by_trials else run_costs(results.runs)
+        self._runs = results.runs[["score", "test_score"]].assign(cost=costs)
+        self._workers = 1 if results.by_trials else results.rules.workers
+        variance = costs.var(ddof=0) / (costs.mean() or 1) ** 2
         draws = np.clip(_DRAWS_PER_VARIANCE * variance, _FEWEST_DRAWS, _MOST_DRAWS)
-        self._draws = int(draws / self._count)
+        self._draws = int(draws / self.most_grids)
 
     def met_by(self, seed: int) -> ExpectedGrid:
         """Return the grid on the runs that a search with this seed meets."""
-        turn, results = seed % self.period, self._results
+        turn = seed % self.period
         if turn not in self._grids:
-            runs = results.runs[["score", "test_score"]].assign(cost=results.costs)
-            met = runs.iloc[run_met(turn, self._firsts[:-1], self._firsts[1:])]
-            self._grids[turn] = ExpectedGrid(met, results.sign, results.rules.workers, self._draws)
+            met = self._runs.iloc[run_met(turn, self._firsts[:-1], self._firsts[1:])]
+            self._grids[turn] = ExpectedGrid(met, self._sign, self._workers, self._draws)
         return self._grids[turn]
 
     @property
     def grids(self) -> list[ExpectedGrid]:
-        return [self.met_by(seed) for seed in range(self._count)]
+        return [self.met_by(seed) for seed in range(self.most_grids)]
 
     def by_training_seed(self, seeds: Indices) -> Iterator[tuple[ExpectedGrid, Indices]]:
         """Yield each grid that these seeds meet, with the positions of the seeds that meet it."""
@@ -175,41 +227,15 @@ class Baseline:
             yield self.met_by(int(str(turn))), np.asarray(positions)
 
 
-def mean_area(grids: list[ExpectedGrid], horizon: float) -> float:
-    return sum(grid.area(horizon) for grid in grids) / len(grids)
-
-
-def speedup(grids: list[ExpectedGrid], area: float, horizon: float) -> float:
-    """Return how many horizons these shuffled grids need to reach so low an area."""
-    if math.isnan(area):
-        return math.nan
-    area = min(area, math.log(len(grids[0].runs))) - 1e-12
-
-    def too_short(factor: float) -> bool:
-        return mean_area(grids, factor * horizon) >= area
-
-    low, high = 0.5, 1.0
-    while not too_short(low) and low > 1 / _WIDEST_SPEEDUP:
-        low, high = low / 2, low
-    while too_short(high):
-        if high > _WIDEST_SPEEDUP or area <= 0:
-            return math.inf
-        low, high = high, 2 * high
-    for _ in range(30):
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if too_short(middle) else (low, middle)
-    return high
-
-
 def expected_best(results: Results) -> pd.DataFrame:
     """Return random search's exact expected best at each trial. A failure counts as worst."""
     firsts, sign, trials = results.first_runs, results.sign, results.most_trials
     merits = (results.runs["score"].fillna(results.table.worst_score) * sign).to_numpy()
     period = period_of_seeds(firsts)
-    turns = np.bincount([seed % period for seed in range(results.searches["seed"].max() + 1)])
-    by_turn = [merits[run_met(turn, firsts[:-1], firsts[1:])] for turn in range(len(turns))]
+    turns = Counter(seed % period for seed in results.searches["seed"].unique().tolist())
+    by_turn = [merits[run_met(turn, firsts[:-1], firsts[1:])] for turn in turns]
     expected = pd.DataFrame({"iteration": np.arange(1, trials + 1)})
     for name, replace in statistics.WAYS_TO_DRAW.items():
         curves = [statistics.expected_maximum(met, trials, replace) for met in by_turn]
-        expected[name] = sign * np.average(curves, axis=0, weights=turns)
+        expected[name] = sign * np.average(curves, axis=0, weights=list(turns.values()))
     return expected

@@ -44,6 +44,14 @@ def of_ranking(ranking: Ranking) -> Iterator[Line]:
         yield "rank-by-time", searcher or BASELINE, points
 
 
+def by_budget(speedups: pd.DataFrame, horizon: float) -> Iterator[Line]:
+    """Yield each searcher's column of `speedups`, which are by share of the horizon."""
+    if len(speedups) > 1:
+        for name, column in speedups.items():
+            points = pd.DataFrame({"x": speedups.index * horizon, "y": column.to_numpy()})
+            yield "speedup-by-budget", str(name), points
+
+
 def of_searchers(
     results: Results, trajectories: dict[str, Trajectories], baseline: pd.DataFrame
 ) -> Iterator[Line]:
@@ -56,7 +64,8 @@ def of_searchers(
         best = np.maximum.accumulate(searcher.merit, axis=1)[:, reached]
         yield "best-by-iteration", name, _scores(results, reached + 1, best)
         if results.timed and longest:
-            yield "best-by-time", name, _scores(results, times, searcher.merit_by_time(times))
+            by_time = searcher.best_merits(searcher.clock, times)
+            yield "best-by-time", name, _scores(results, times, by_time)
             clock = np.maximum.accumulate(np.nan_to_num(searcher.clock, posinf=0), axis=1)
             yield "time-by-iteration", name, _band(reached + 1, clock[:, reached], 0, np.inf)
     exact = {"x": columns + 1, "y": baseline["without_replacement"].to_numpy()[columns]}

@@ -27,11 +27,14 @@ def diagnose(results: Results, trajectories: dict[str, Trajectories]) -> pd.Data
 
 def _diagnose(results: Results, record: SearcherRecord, searcher: Trajectories) -> dict[str, Any]:
     searches, trials = searcher.searches.set_index("seed"), searcher.trials
-    ends = trials.groupby("seed")["clock"].max().reindex(searches.index, fill_value=0)
+    ends = trials.groupby("seed")[results.budget_clock].max().reindex(searches.index, fill_value=0)
     reasons = searches["stopped_by"]
-    early = reasons[(ends < _WELL_BEFORE * results.horizon) & (reasons != "time")]
-    # A budget in trials is the same for all only where every trial is a whole run.
-    held_back = (reasons == "cap") | ((reasons != "time") & record.stops_early)
+    used_up = reasons == "time"
+    if results.by_trials:
+        # The trial that would have gone past the budget is not among them.
+        used_up = (reasons == "trials") & (ends > results.horizon - 1)
+    early = reasons[(ends < _WELL_BEFORE * results.horizon) & ~used_up]
+    held_back = ~used_up & ((reasons == "cap") | record.stops_early)
     unspent = (1 - ends / (results.horizon or 1)).clip(lower=0).where(held_back, 0)
     # Trials still in flight teach a searcher nothing.
     unguided = record.startup_trials + results.rules.workers - 1 if record.startup_trials else -1

@@ -1,23 +1,19 @@
-"""The one measure that ranks searchers: their speed-up over a shuffled grid."""
+"""The one measure that ranks searchers: their speed-up over a shuffled grid, or over a rival."""
 
 import itertools
+import math
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from hpsearch.analysis import statistics
-from hpsearch.analysis.baseline import Baseline, mean_area, speedup
-from hpsearch.analysis.statistics import Estimate, Flags
-from hpsearch.analysis.trajectories import Trajectories
-from hpsearch.readers import names
-from hpsearch.results.results import Results
+from hpsearch.analysis import differences, statistics
+from hpsearch.analysis.contest import Contest, Contestant, Withheld, finite_logs
+from hpsearch.analysis.horizon import gains
+from hpsearch.analysis.statistics import Flags
+from hpsearch.analysis.yardstick import Yardstick
 from hpsearch.space import Floats
-
-type Withheld = Literal["sparse", "equal scores", "short horizon"]
 
 _COLUMNS = [
     *("rank", "speedup", "speedup_low", "speedup_high", "horizon"),
@@ -35,48 +31,39 @@ class Ranking:
     withheld: Withheld | None
     """Why there is no verdict."""
     rows: pd.DataFrame
-    """By searcher. One that is not ranked has no interval and no test."""
+    """By searcher. One that is not ranked has no interval and no test, and nor has the rival."""
     pairs: pd.DataFrame
     by_training_seed: dict[str, Floats]
     """Each ranked searcher's speed-ups, where there are several."""
     disputed: list[str]
     """The searchers about which the training seeds disagree."""
     ranks: dict[str | None, pd.DataFrame]
-    """The pick's rank over time, for each searcher and, under None, for the baseline."""
+    """The pick's rank up to the horizon, for each searcher and, under None, a shuffled grid."""
 
 
-def rank(results: Results, trajectories: dict[str, Trajectories], status: pd.DataFrame) -> Ranking:
-    """Rank the searchers. `status` is from `diagnose`, and says which cannot be ranked."""
-    judge = _Judge(results)
-    withheld = judge.withheld()
-    rows = {name: {"horizon": results.horizon} for name in trajectories}
-    ranks: dict[str | None, pd.DataFrame] = {}
-    ranked_areas = {}
-    if not withheld:
-        ranks[None] = judge.expected_ranks()
-        # What is left of a searcher that crashed is no fair sample of it.
-        for name in status.index[status["crashed"] == 0]:
-            searcher, ranked = trajectories[name], not status["fixed_order"][name]
-            areas = judge.areas(searcher)
-            rows[name] |= judge.row(searcher, areas, ranked)
-            ranks[name] = judge.ranks(searcher, ranked)
-            if ranked:
-                ranked_areas[name] = pd.Series(areas, searcher.seeds)
-
-    frame = pd.DataFrame(rows.values(), list(rows)).reindex(columns=[*_COLUMNS, "area", "effect"])
-    frame["rank"] = frame["area"].round(12).rank()
+def rank(contest: Contest, rival: Contestant | None) -> Ranking:
+    """Rank the searchers by their speed-up over `rival`, or without one over a shuffled grid."""
+    horizon, ranked = contest.horizon, contest.ranked
+    rows = {name: {"horizon": horizon} for name in contest.trajectories}
+    for name, contestant in contest.measured.items():
+        rows[name] |= _row(contest, contestant, rival, name in ranked)
+    frame = pd.DataFrame(rows.values(), list(rows)).reindex(columns=[*_COLUMNS, "effect"])
+    speedups = frame["speedup"].where(frame.index.isin(ranked))
+    frame["rank"] = speedups.round(9).rank(ascending=False)
     frame = _tested(frame)
+
     by_seed, disputed = {}, []
-    if judge.baseline.period > 1:
-        for name, areas_by_seed in ranked_areas.items():
-            speedups, clear = judge.by_training_seed(areas_by_seed)
-            by_seed[name] = speedups
-            frame.loc[name, ["speedup_least", "speedup_most"]] = [speedups.min(), speedups.max()]
-            if _disputed(speedups, clear, frame["speedup"][name], frame["different"][name]):
+    if contest.baseline.period > 1:
+        for name, contestant in ranked.items():
+            on_each, clear = _by_training_seed(contestant, rival, horizon)
+            by_seed[name] = on_each
+            frame.loc[name, ["speedup_least", "speedup_most"]] = [on_each.min(), on_each.max()]
+            if _disputed(on_each, clear, frame["speedup"][name], frame["different"][name]):
                 disputed.append(name)
     order = frame["rank"].dropna().sort_values(kind="stable").index
-    pairs = _pairs({name: ranked_areas[name] for name in order}, frame["speedup"])
-    return Ranking(results.horizon, withheld, frame[_COLUMNS], pairs, by_seed, disputed, ranks)
+    pairs = _pairs({name: ranked[name] for name in order}, horizon)
+    ranks = _ranks(contest)
+    return Ranking(horizon, contest.withheld, frame[_COLUMNS], pairs, by_seed, disputed, ranks)
 
 
 def fastest_first(rows: pd.DataFrame, needed: str) -> pd.DataFrame:
@@ -85,91 +72,59 @@ def fastest_first(rows: pd.DataFrame, needed: str) -> pd.DataFrame:
     return rows.sort_values(needed, key=pd.Series.isna, kind="stable")
 
 
-class _Judge:
-    """Measures searches against the baseline, up to the horizon."""
+def _row(
+    contest: Contest, contestant: Contestant, rival: Contestant | None, ranked: bool
+) -> dict[str, float]:
+    if contestant is rival:
+        return {"speedup": 1}
+    horizon, gained = contest.horizon, gains(contest.results, contestant, rival)
+    if not ranked:
+        values = {name: gain.value for name, gain in gained.items()}
+        return values | {"speedup": contestant.speedup(rival, horizon)}
+    lead = contestant.lead(rival, horizon)
+    estimates = gained | {"speedup": contestant.interval(rival, horizon)}
+    return statistics.columns(estimates) | {"p_value": lead.p_value, "effect": lead.effect}
 
-    def __init__(self, results: Results) -> None:
-        self._results, self._horizon = results, results.horizon
-        self.baseline = Baseline(results)
-        self._times = np.linspace(0, self._horizon * (1 + 1e-12), _POINTS)
 
-    def withheld(self) -> Withheld | None:
-        if self._results.table.sparse:
-            return "sparse"
-        if self._results.runs["score"].nunique(dropna=False) == 1:
-            return "equal scores"
-        if not self._horizon or np.mean([share for _, share in self._grid_picks]) < 0.5:
-            return "short horizon"
-        return None
-
-    def expected_ranks(self) -> pd.DataFrame:
-        logs = [grid.expected_log_ranks(self._times) for grid in self.baseline.grids]
-        return pd.DataFrame({"x": self._times, "y": np.exp(np.mean(logs, axis=0))})
-
-    def ranks(self, searcher: Trajectories, ranked: bool) -> pd.DataFrame:
-        """Return the pick's typical rank over time, with a band if the searcher is ranked."""
-        logs = self._log_ranks(searcher, searcher.merit_by_time(self._times))
+def _ranks(contest: Contest) -> dict[str | None, pd.DataFrame]:
+    if contest.withheld:
+        return {}
+    moments = np.linspace(0, contest.horizon * (1 + 1e-12), _POINTS)
+    expected = np.mean([grid.expected_log_ranks(moments) for grid in contest.baseline.grids], 0)
+    ranks: dict[str | None, pd.DataFrame] = {
+        None: pd.DataFrame({"x": moments, "y": np.exp(expected)})
+    }
+    for name, contestant in contest.measured.items():
+        searcher = contestant.searcher
+        logs = contestant.log_ranks(searcher.best_merits(searcher.budget_clock, moments))
         typical, low, high = np.exp(statistics.mean_band(logs))
-        points = pd.DataFrame({"x": self._times, "y": typical})
-        return points.assign(low=low.clip(min=1), high=high) if ranked else points
+        ranks[name] = pd.DataFrame({"x": moments, "y": typical})
+        if name in contest.ranked:
+            ranks[name] = ranks[name].assign(low=low.clip(min=1), high=high)
+    return ranks
 
-    def areas(self, searcher: Trajectories) -> Floats:
-        """Return each search's mean log rank. One that has ended keeps its last rank."""
-        order = searcher.clock.argsort(axis=1, kind="stable")
-        best = np.maximum.accumulate(np.take_along_axis(searcher.merit, order, 1), axis=1)
-        held = np.pad(best, ((0, 0), (1, 0)), constant_values=-np.inf)
-        changes = np.take_along_axis(searcher.clock, order, 1).clip(max=self._horizon)
-        spans = np.diff(changes, axis=1, prepend=0, append=self._horizon)
-        return np.asarray((self._log_ranks(searcher, held) * spans).sum(axis=1) / self._horizon)
 
-    def row(self, searcher: Trajectories, areas: Floats, ranked: bool) -> dict[str, float]:
-        """Return the searcher's speed-up and gains, with intervals and a test if it is ranked."""
-        grids, horizon = self.baseline.grids, self._horizon
-        area, gains = statistics.mean(areas), self._gains(searcher)
-        row = {"speedup": speedup(grids, area.value, horizon)}
-        if not ranked:
-            return row | {name: gain.value for name, gain in gains.items()}
-        row |= statistics.columns(gains) | {"area": area.value}
-        row["speedup_low"] = speedup(grids, area.high, horizon)
-        row["speedup_high"] = speedup(grids, area.low, horizon)
-        if len(areas) > 1:
-            row["p_value"], row["effect"] = statistics.difference(areas, mean_area(grids, horizon))
-        return row
-
-    def by_training_seed(self, areas: pd.Series[float]) -> tuple[Floats, Flags]:
-        """Return each training seed's speed-up, and whether its searches show that it is not 1."""
-        speedups, p_values = [], []
-        for grid, rows in self.baseline.by_training_seed(areas.index.to_numpy()):
-            met, expected = areas.to_numpy()[rows], grid.area(self._horizon)
-            speedups.append(speedup([grid], float(met.mean()), self._horizon))
-            p_values.append(statistics.difference(met, expected).p_value if len(met) > 1 else 1)
-        return np.array(speedups), statistics.holm(p_values) < statistics.LEVEL
-
-    @cached_property
-    def _grid_picks(self) -> list[tuple[pd.DataFrame, float]]:
-        return [grid.picks(self._horizon) for grid in self.baseline.grids]
-
-    @cached_property
-    def _expected_pick(self) -> pd.Series[float]:
-        return pd.concat(picks for picks, _ in self._grid_picks).mean(skipna=False)
-
-    def _gains(self, searcher: Trajectories) -> dict[str, Estimate]:
-        """Return how much better than a shuffled grid's the picks are at the horizon."""
-        results, expected = self._results, self._expected_pick
-        picks = searcher.picks(time=self._horizon)
-        test_signs = {True: 1, False: -1, None: results.sign}
-        test_sign = test_signs[names.is_maximized(results.table.test or "")]
-        tests = results.test_scores(picks)
-        return {
-            "val_gain": statistics.mean(results.sign * (picks["pick_score"] - expected["score"])),
-            "test_gain": statistics.mean(test_sign * (tests - expected["test_score"])),
-        }
-
-    def _log_ranks(self, searcher: Trajectories, merits: Floats) -> Floats:
-        logs = np.empty(merits.shape)
-        for grid, rows in self.baseline.by_training_seed(searcher.seeds):
-            logs[rows] = grid.log_ranks(merits[rows])
-        return logs
+def _by_training_seed(
+    contestant: Contestant, rival: Contestant | None, horizon: float
+) -> tuple[Floats, Flags]:
+    """Return the speed-up on each training seed, and whether its searches show that it is not 1."""
+    rivals_rows = dict(rival.by_training_seed()) if rival else {}
+    speedups, p_values = [], []
+    for grid, rows in contestant.by_training_seed():
+        yardstick, areas = Yardstick({grid: 1}), contestant.areas(horizon)[rows]
+        speedup = yardstick.speedup(float(areas.mean()), horizon)
+        if rival is None:
+            test = differences.from_zero(areas - grid.area(horizon), yardstick.deviation(horizon))
+        elif grid in rivals_rows:
+            theirs = rival.areas(horizon)[rivals_rows[grid]]
+            both = np.array([speedup, yardstick.speedup(float(theirs.mean()), horizon)])
+            speedup = math.exp(np.subtract(*finite_logs(both)))
+            test = differences.between(areas, theirs, contestant.is_paired_with(rival))
+        else:
+            continue
+        speedups.append(speedup)
+        p_values.append(test.p_value)
+    return np.array(speedups), statistics.holm(p_values) < statistics.LEVEL
 
 
 def _disputed(speedups: Floats, clear: Flags, overall: float, claimed: bool) -> bool:
@@ -188,13 +143,14 @@ def _tested(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _pairs(areas: dict[str, pd.Series[float]], speedups: pd.Series[float]) -> pd.DataFrame:
+def _pairs(in_order: dict[str, Contestant], horizon: float) -> pd.DataFrame:
     rows = []
-    for (first, a), (second, b) in itertools.combinations(areas.items(), 2):
-        if (seeds := min(len(a), len(b))) > 1:
-            paired = a.index.equals(b.index)
-            test = statistics.difference(b.to_numpy(), a.to_numpy(), paired)
-            rows.append((first, second, seeds, speedups[first] / speedups[second], paired, *test))
+    for (first, sooner), (second, later) in itertools.combinations(in_order.items(), 2):
+        seeds = min(len(sooner.searcher.seeds), len(later.searcher.seeds))
+        if seeds > 1:
+            ratio, lead = sooner.speedup(later, horizon), sooner.lead(later, horizon)
+            paired = sooner.is_paired_with(later)
+            rows.append((first, second, seeds, ratio, paired, lead.p_value, lead.effect))
     pairs = _tested(pd.DataFrame(rows, columns=_PAIR_COLUMNS))
-    sooner = stats.norm.cdf(pairs.pop("effect").to_numpy(float).clip(min=0))
-    return pairs.assign(chance_sooner=sooner, chance_reversed=1 - sooner)
+    chance = stats.norm.cdf(pairs.pop("effect").to_numpy(float).clip(min=0))
+    return pairs.assign(chance_sooner=chance, chance_reversed=1 - chance)

@@ -83,26 +83,6 @@ def cost_per_success(costs: Floats, successes: Flags) -> Estimate:
     return Estimate(value, float(low), float(high))
 
 
-class Difference(NamedTuple):
-    """A difference of means, and what a t-test says of it."""
-
-    p_value: float
-    effect: float
-    """The difference over the standard deviation of a single seed's difference."""
-
-
-def difference(first: NDArray[Any], second: Any, paired: bool = True) -> Difference:
-    """Run Student's test against a number or on pairs, or Welch's if they are not `paired`."""
-    samples = [first - second] if paired else [first, np.asarray(second)]
-    gap = float(np.mean(first) - np.mean(second))
-    spread = math.sqrt(sum(np.var(sample, ddof=1) for sample in samples))
-    if spread < 1e-12:
-        # Without any scatter the difference is certain, and scipy has no answer.
-        return Difference(1, 0) if abs(gap) < 1e-9 else Difference(0, math.copysign(math.inf, gap))
-    test = stats.ttest_1samp(*samples, 0) if paired else stats.ttest_ind(*samples, equal_var=False)
-    return Difference(float(test.pvalue), gap / spread)
-
-
 def seeds_to_settle(effects: ArrayLike, tests: int) -> Floats:
     """Return the seeds that show each effect with 80% power, in a family of so many `tests`."""
     needed = stats.norm.ppf(1 - LEVEL / 2 / max(tests, 1)) + stats.norm.ppf(0.8)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpsearch.analysis import statistics
+from hpsearch.analysis import horizon, statistics
+from hpsearch.analysis.contest import Contest
 from hpsearch.analysis.landscape import are_good
 from hpsearch.analysis.ranking import Ranking
 from hpsearch.analysis.statistics import Estimate, Flags
@@ -15,32 +16,59 @@ from hpsearch.results.results import Results
 from hpsearch.space import Floats, Indices
 
 _FRACTIONS = (0.1, 0.25, 0.5, 1.0)
-AMOUNTS = ["iterations", "distinct", "train_seconds", "search_seconds", "wall_seconds"]
+_AMOUNTS = ["iterations", "distinct", "train_seconds", "search_seconds", "wall_seconds"]
 
 
-def summarize(
-    results: Results,
-    trajectories: dict[str, Trajectories],
-    ranking: Ranking,
-    tolerance: float | None,
-) -> pd.DataFrame:
-    rows = []
-    for searcher in trajectories.values():
+def summarize(contest: Contest, ranking: Ranking, tolerance: float | None) -> pd.DataFrame:
+    results, rows = contest.results, []
+    for name, searcher in contest.trajectories.items():
         good = are_good(results, results.mean_scores(searcher.trials), tolerance)
-        means = statistics.columns(_picks(results, searcher) | _costs(results, searcher))
-        rows.append(means | _arrivals(results, searcher, good) | _usual_pick(results, searcher))
+        estimates = _at_horizon(results, searcher) | _to_match(contest, name)
+        estimates |= _picks(results, searcher) | _costs(results, searcher)
+        row = statistics.columns(estimates) | _arrivals(results, searcher, good)
+        rows.append(row | _usual_pick(results, searcher))
     values = results.runs.filter(regex="^param_")
-    frame = with_ranking(trajectories, ranking, rows)
+    frame = _with_ranking(contest, ranking, rows)
     return frame.join(values, on="usual_pick").drop(columns="usual_pick")
 
 
-def with_ranking(
-    trajectories: dict[str, Trajectories], ranking: Ranking, rows: list[dict[str, Any]]
-) -> pd.DataFrame:
+def summarize_estimate(contest: Contest, ranking: Ranking) -> pd.DataFrame:
+    """Return a row for each searcher without any score, since none was measured."""
+    rows = []
+    for name, searcher in contest.trajectories.items():
+        amounts = {key: statistics.mean(searcher.searches[key], 0) for key in _AMOUNTS}
+        rows.append(statistics.columns(_to_match(contest, name) | amounts))
+    frame = _with_ranking(contest, ranking, rows)
+    frame.insert(2, "estimated", True)
+    return frame
+
+
+def _with_ranking(contest: Contest, ranking: Ranking, rows: list[dict[str, Any]]) -> pd.DataFrame:
     """Put each searcher's name, number of seeds and ranking in front of its row."""
-    seeds = [len(searcher.seeds) for searcher in trajectories.values()]
-    leading = pd.DataFrame({"searcher": list(trajectories), "seeds": seeds})
+    seeds = [len(searcher.seeds) for searcher in contest.trajectories.values()]
+    leading = pd.DataFrame({"searcher": list(contest.trajectories), "seeds": seeds})
     return pd.concat([leading, ranking.rows.reset_index(drop=True), pd.DataFrame(rows)], axis=1)
+
+
+def _at_horizon(results: Results, searcher: Trajectories) -> dict[str, Estimate]:
+    picked = horizon.pick_scores(results, searcher)
+    return {
+        "val_at_horizon": _mean_score(picked["score"], results.runs["score"]),
+        "test_at_horizon": _mean_score(picked["test_score"], results.runs["test_score"]),
+    }
+
+
+def _to_match(contest: Contest, name: str) -> dict[str, Estimate]:
+    if name not in contest.measured:
+        return dict.fromkeys(("trials_to_match", "seconds_to_match"), Estimate(math.nan))
+    return horizon.costs_to_match(contest.results, contest.measured[name])
+
+
+def _mean_score(scores: pd.Series[float], possible: pd.Series[float]) -> Estimate:
+    """Average the picks' scores. One pick without a score leaves the mean blank."""
+    values = scores.to_numpy(float)
+    limits = np.append(values, possible.dropna())
+    return statistics.mean(values, limits.min(initial=np.inf), limits.max(initial=-np.inf))
 
 
 def _usual_pick(results: Results, searcher: Trajectories) -> dict[str, float]:
@@ -53,17 +81,10 @@ def _usual_pick(results: Results, searcher: Trajectories) -> dict[str, float]:
 
 
 def _picks(results: Results, searcher: Trajectories) -> dict[str, Estimate]:
-    """Average the searches with a pick. One without a test score leaves that mean blank."""
     picked = searcher.searches.dropna(subset="pick_iteration")
-
-    def mean(column: str, possible: pd.Series[float]) -> Estimate:
-        values = picked[column].to_numpy(float)
-        limits = np.append(values, possible.dropna())
-        return statistics.mean(values, limits.min(initial=np.inf), limits.max(initial=-np.inf))
-
     return {
-        "val_score": mean("val_score", results.runs["score"]),
-        "test_score": mean("test_score", results.runs["test_score"]),
+        "val_score": _mean_score(picked["val_score"], results.runs["score"]),
+        "test_score": _mean_score(picked["test_score"], results.runs["test_score"]),
         "pick_iteration": statistics.mean(picked["pick_iteration"].to_numpy(float), 1),
         "test_seconds": statistics.mean(picked["test_seconds"], 0),
     }
@@ -104,7 +125,7 @@ def _if_timed(results: Results, seconds: Any) -> Any:
 
 def _costs(results: Results, searcher: Trajectories) -> dict[str, Estimate]:
     searches, trials = searcher.searches, searcher.trials
-    amounts = {name: searches[name] for name in (*AMOUNTS, "pruned", "saved_seconds")}
+    amounts = {name: searches[name] for name in (*_AMOUNTS, "pruned", "saved_seconds")}
     # The same trials under either repeat rule. With free repeats, each epoch is paid once.
     free = trials.groupby(["seed", "configuration"])["recorded_seconds"].max()
     charged = trials["recorded_seconds"].where(trials["repeat"], trials["cost_seconds"])
@@ -141,7 +162,7 @@ def checkpoints(results: Results, trajectories: dict[str, Trajectories]) -> pd.D
     rows = []
     for name, searcher in trajectories.items():
         for unit, amount in marks:
-            picks = searcher.picks(amount) if unit == "iteration" else searcher.picks(time=amount)
+            picks = searcher.picks(amount, "trials_spent" if unit == "iteration" else "clock")
             estimates = {
                 "regret": statistics.mean(regrets(results, picks, searcher.seeds), floor=0),
                 "test_score": statistics.mean(results.test_scores(picks).reindex(searcher.seeds)),

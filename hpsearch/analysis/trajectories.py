@@ -22,6 +22,10 @@ class Trajectories:
     """The score, negated where lower is better; -inf for a trial that cannot be a pick."""
     clock: Floats
     """When each trial ended, in seconds or else in trainings. Infinite after the search's end."""
+    trials_spent: Floats
+    """The same on the clock of trials."""
+    budget_clock: Floats
+    """Whichever of the two the budget is in."""
     sign: int
 
     @staticmethod
@@ -29,12 +33,12 @@ class Trajectories:
         """Return those of each searcher that finished a search, in the order that was given."""
         trials = results.trials
         return {
-            str(name): Trajectories.of(searches, trials[trials["searcher"] == name], results.sign)
+            str(name): Trajectories.of(searches, trials[trials["searcher"] == name], results)
             for name, searches in results.searches.groupby("searcher", sort=False)
         }
 
     @staticmethod
-    def of(searches: pd.DataFrame, trials: pd.DataFrame, sign: int) -> Trajectories:
+    def of(searches: pd.DataFrame, trials: pd.DataFrame, results: Results) -> Trajectories:
         shape = len(searches), max(1, searches["iterations"].max())
         cells = np.searchsorted(searches["seed"], trials["seed"]), trials["iteration"] - 1
 
@@ -43,8 +47,10 @@ class Trajectories:
             filled[cells] = values
             return filled
 
-        merit = matrix(pick_merits(trials, sign).fillna(-np.inf), -np.inf)
-        return Trajectories(searches, trials, merit, matrix(trials["clock"], np.inf), sign)
+        merit = matrix(pick_merits(trials, results.sign).fillna(-np.inf), -np.inf)
+        clock, spent = matrix(trials["clock"], np.inf), matrix(trials["trials_spent"], np.inf)
+        budget_clock = spent if results.by_trials else clock
+        return Trajectories(searches, trials, merit, clock, spent, budget_clock, results.sign)
 
     @property
     def seeds(self) -> Indices:
@@ -57,15 +63,15 @@ class Trajectories:
         firsts = firsts.reindex(self.seeds, fill_value=np.inf)
         return firsts["iteration"].to_numpy(), firsts["clock"].to_numpy()
 
-    def picks(self, iteration: float = np.inf, time: float = np.inf) -> pd.DataFrame:
+    def picks(self, until: float = np.inf, clock: str = "clock") -> pd.DataFrame:
         """Return the trial that each search would pick by then. One without any has no row."""
         trials = self.trials
-        known = (trials["iteration"] <= iteration) & at_least(time, trials["clock"])
+        known = at_least(until, trials[clock])
         return choose_picks(trials, pick_merits(trials, self.sign)[known], ["seed"])
 
-    def merit_by_time(self, times: Floats) -> Floats:
-        """Return each search's best merit at each of the rising `times`."""
+    def best_merits(self, clock: Floats, times: Floats) -> Floats:
+        """Return each search's best merit at each of the rising `times` on one of its clocks."""
         best = np.full((len(self.merit), len(times) + 1), -np.inf)
-        slots = np.searchsorted(times, self.clock)
+        slots = np.searchsorted(times, clock)
         np.maximum.at(best, (np.arange(len(best))[:, None], slots), self.merit)
         return np.maximum.accumulate(best[:, :-1], axis=1)

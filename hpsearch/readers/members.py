@@ -30,6 +30,8 @@ class Member:
     """A hash of where it is read from, and how. None for a Python object."""
     users_file: bool = False
     """Whether the user should be told how it was read."""
+    suite_name: str | None = None
+    """In a suite: the name that it has whatever the other tables are."""
 
 
 def is_suite(sources: Sources, per: str | None) -> bool:
@@ -52,8 +54,13 @@ def members(sources: Sources, options: ReadOptions, per: str | None) -> list[Mem
     tables, folders = [], []
     for name, source in named:
         parts = list(_members(source, options, per))
+        if is_suite(sources, per):
+            parts = [replace(part, suite_name=part.name) for part in parts]
         if name is not None and len(parts) == 1 and not per:
-            parts = [replace(parts[0], name=name)]
+            # What has a name of its own keeps its seeds under any key, as on the command line.
+            nameless = isinstance(source, pd.DataFrame | Mapping)
+            suite_name = name if nameless else parts[0].suite_name
+            parts = [replace(parts[0], name=name, suite_name=suite_name)]
         elif name is not None or (per and len(named) > 1):
             parts = [replace(part, name=f"{name or name_of(source)}/{part.name}") for part in parts]
         tables += parts

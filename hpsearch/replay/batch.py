@@ -41,6 +41,7 @@ _TRIAL_COLUMNS = {
     "recorded_seconds": ("recorded", "float64"),
     "neighbour": ("neighbour", "bool"),
     "steps": ("epochs", "int64"),
+    "trials_spent": ("spent", "float64"),
 }
 
 
@@ -81,7 +82,7 @@ class Replayed:
 
 def seeds_per_batch(spec: Spec, seeds: int, budget: Budget, jobs: int) -> int:
     if spec.entry.baseline:
-        return max(_BASELINE_TRIALS_IN_A_BATCH // budget.trials, 1)
+        return max(_BASELINE_TRIALS_IN_A_BATCH // budget.expected_trials, 1)
     batches = jobs if spec.entry.quick else jobs * _BATCHES_PER_JOB
     return min(seeds // batches + 1, _MOST_SEEDS_IN_A_BATCH)
 
@@ -116,8 +117,6 @@ def replay_batch(objective: Objective, batch: Batch) -> Replayed:
                     "swaps": Abilities.of(search.searcher).swaps,
                 }
             )
-            if search.stopped_by == "epochs":
-                break
     return Replayed(_as_frame(trials), searches, errors, spec.versions, spec.files_read())
 
 

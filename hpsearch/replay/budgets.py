@@ -1,16 +1,25 @@
 """From --seeds and --budget, or their absence, to how many searches there are and how long."""
 
+import hashlib
+import math
 import re
 from fractions import Fraction
 
 from hpsearch.errors import UserError
 from hpsearch.options import ReplayOptions
-from hpsearch.results.costs import DEFAULT_TRIALS, Budget, average_run, default_runs
+from hpsearch.readers.members import Member
+from hpsearch.results.costs import Budget, average_run
 from hpsearch.searchers.spec import Spec
 from hpsearch.table.table import Table
 
 TIME_HINT = "If a column holds them, name it with --time."
 
+FREE_REPEATS_A_RUN = 1.5
+"""For each average run of a time budget. scripts/benchmarks/repeats.py measures what it costs."""
+
+_DEFAULT_RUNS = 100
+# With the highest --first-seed, a seed still fits NumPy's 32 bits.
+_SEED_OFFSETS = 1_000_000_000
 _QUICK_SEEDS = 100
 _SLOW_SEEDS = 30
 _MOST_TRIALS = 1_000_000
@@ -21,21 +30,28 @@ def seed_count(spec: Spec, rules: ReplayOptions) -> int:
     return rules.seeds or (_QUICK_SEEDS if spec.entry.quick else _SLOW_SEEDS)
 
 
-def default_time_budget(table: Table, workers: int) -> Budget:
-    """Return the default budget for a comparison in which some trials are shorter than others."""
-    size = len(table.space.recorded)
-    return _time_budget(default_runs(size) * (average_run(table.runs()) / workers), size)
+def seed_offset(member: Member, table: Table) -> int:
+    """Return where a table's seeds start. On grids of one shape, equal seeds have equal luck."""
+    if member.suite_name is None:
+        return 0
+    scores = table.epochs["score"].fillna(0).to_numpy("<f8")
+    digest = hashlib.sha256(member.suite_name.encode(errors="replace") + scores.tobytes())
+    return int.from_bytes(digest.digest()) % _SEED_OFFSETS
 
 
-def _time_budget(seconds: float, size: int) -> Budget:
-    return Budget(max(1000, 10 * size), seconds)
-
-
-def parse_budget(budget: int | str | None, table: Table) -> Budget:
+def parse_budget(rules: ReplayOptions, table: Table) -> Budget:
     """Read trials (50), a share of the table (25%, rounded down), or time (10h, or 50runs)."""
-    size = len(table.space.recorded)
+    budget, size = rules.budget, len(table.space.recorded)
+    run_seconds = average_run(table.runs())
+
+    def time_of(runs: float, seconds: float) -> Budget:
+        if not seconds:  # Runs that take no time can only be counted.
+            return Budget(math.ceil(runs))
+        return Budget(max(1000, 10 * size), seconds, runs, FREE_REPEATS_A_RUN * runs)
+
     if budget is None:
-        return Budget(min(size, DEFAULT_TRIALS))
+        runs = min(_DEFAULT_RUNS, size / 2)
+        return time_of(runs, runs * (run_seconds / rules.workers))
     match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(%|s|m|min|h|d|runs?)?", str(budget).strip().lower())
     amount = Fraction(match[1] if match else 0)
     unit = match[2] if match else None
@@ -50,8 +66,10 @@ def parse_budget(budget: int | str | None, table: Table) -> Budget:
             "A budget such as 50runs needs none."
         )
     if unit and unit != "%":
-        seconds = _SECONDS.get(unit) or average_run(table.runs())
-        return _time_budget(float(amount * Fraction(seconds)), size)
+        if unit not in _SECONDS:
+            return time_of(float(amount * rules.workers), float(amount * Fraction(run_seconds)))
+        seconds = float(amount * _SECONDS[unit])
+        return time_of(seconds * rules.workers / run_seconds if run_seconds else size, seconds)
     trials = max(1, int(amount * size / 100)) if unit else int(amount)
     if trials > max(_MOST_TRIALS, size):
         raise UserError(f"--budget {budget} is past the limit of {_MOST_TRIALS:,} trials.")

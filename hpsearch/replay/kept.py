@@ -15,11 +15,11 @@ from hpsearch.replay.batch import Batch, Replayed
 from hpsearch.replay.objective import Objective
 from hpsearch.results import costs, picks
 from hpsearch.results.costs import Budget
+from hpsearch.results.outfolder import KEPT_FOLDER
 from hpsearch.searchers.spec import Spec
 from hpsearch.usercode.digests import source_digest
 from hpsearch.usercode.reads import changed_files
 
-_FOLDER = "replayed"
 # A clone can change between two replays while its version number stays. The code that reads a
 # table is not here, since the objective's digest covers all that it hands to a search.
 _DECIDING_CODE = (space, searchers, picks, costs, surrogate, replay)
@@ -30,7 +30,9 @@ class Store:
 
     def __init__(self, out: Path | None, objective: Objective, rules: ReplayOptions) -> None:
         self._out = out
-        for_any_seeds = replace(rules, seeds=1, budget=None, partial=False, sampled=False)
+        for_any_seeds = replace(
+            rules, seeds=1, first_seed=0, budget=None, partial=False, sampled=False
+        )
         self._common = []
         if out:
             self._common = [objective.digest(), repr(for_any_seeds), source_digest(*_DECIDING_CODE)]
@@ -39,14 +41,14 @@ class Store:
         if self._out is None or spec.identity is None:
             return None
         key = json.dumps([*self._common, repr(budget), spec.identity, spec.versions])
-        return self._out / _FOLDER / hashlib.sha256(key.encode()).hexdigest()[:24]
+        return self._out / KEPT_FOLDER / hashlib.sha256(key.encode()).hexdigest()[:24]
 
-    def load(self, spec: Spec, budget: Budget, seeds: int) -> list[Replayed]:
-        """Return the kept searches among the seeds 0 to `seeds` - 1, each once."""
+    def load(self, spec: Spec, budget: Budget, seeds: range) -> list[Replayed]:
+        """Return the kept searches among these seeds, each once."""
         folder = self._folder(spec, budget)
         if not folder:
             return []
-        wanted = set(range(seeds))
+        wanted = set(seeds)
         kept = []
         outdated: dict[str, bool] = {}
         for path in sorted(folder.glob("*.parquet")):

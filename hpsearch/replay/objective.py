@@ -110,11 +110,11 @@ class Objective:
         return float(sum(self.epoch_seconds[start + first : min(start + last, end)].tolist()))
 
     def share(self, run: int, first: int, last: int) -> float:
-        """Return the cost of those epochs in a table without times, where a whole run costs 1."""
+        """Return those epochs' share of the run: their cost in trials, or without times."""
         if not first and last == self.space.epochs:
             return 1
         length = self.length(run)
-        return (min(last, length) - first) / length
+        return (min(last, length) - min(first, length)) / length
 
     @cached_property
     def _outcomes(self) -> dict[int, Outcome]:

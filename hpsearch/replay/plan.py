@@ -9,7 +9,7 @@ from hpsearch.errors import UserError
 from hpsearch.options import ReplayOptions, ReportOptions
 from hpsearch.readers.members import Member
 from hpsearch.replay.batch import Batch, Replayed, replay_batch, seeds_per_batch
-from hpsearch.replay.budgets import default_time_budget, seed_count
+from hpsearch.replay.budgets import seed_count, seed_offset
 from hpsearch.replay.gather import gather
 from hpsearch.replay.kept import Store
 from hpsearch.replay.modelled import ModelObjective, replay_on_models
@@ -25,8 +25,6 @@ from hpsearch.table.description import describe
 
 
 class Plan:
-    round = 0
-    """It starts over if a searcher turns out to choose epochs. Older batches are then void."""
     replay_batch: Callable[[Any, Batch], Replayed]
 
     def __init__(
@@ -63,33 +61,24 @@ class Plan:
         self._specs = [spec for spec in specs if spec.name not in self._refused]
 
         self._store = Store(out, self.objective, rules)
-        self._start(by_time=any(record.stops_early for record in self._records))
-
-    def _start(self, by_time: bool) -> None:
-        """Begin a round: load the kept searches, and note the seeds that are missing."""
-        # Trials of different lengths are no common budget, so the default is then a time.
-        if by_time and self._rules.budget is None:
-            self._budget = default_time_budget(self._table, self._rules.workers)
-        self.round += 1
+        self._first_seed = rules.first_seed + seed_offset(member, table)
         self._done: dict[str, list[Replayed]] = {}
         self._missing: dict[str, list[int]] = {}
         self.kept = 0
         for spec in self._specs:
-            seeds = seed_count(spec, self._rules)
-            if spec.entry.fixed_order:
-                # It differs between seeds only by the training seed that it meets.
-                seeds = min(seeds, period_of_seeds(self.objective.first_runs))
+            seeds = self._seeds_of(spec)
             loaded = self._done[spec.name] = self._store.load(spec, self._budget_of(spec), seeds)
             kept = {search["seed"] for replayed in loaded for search in replayed.searches}
-            self._missing[spec.name] = [seed for seed in range(seeds) if seed not in kept]
+            self._missing[spec.name] = [seed for seed in seeds if seed not in kept]
             self.kept += len(kept)
         self.left = sum(map(len, self._missing.values()))
-        if any(self._needs_time(replayed) for loaded in self._done.values() for replayed in loaded):
-            self._start(by_time=True)
 
-    def _needs_time(self, replayed: Replayed) -> bool:
-        by_default_trials = self._rules.budget is None and not self._budget.seconds
-        return by_default_trials and any(search["chose_epochs"] for search in replayed.searches)
+    def _seeds_of(self, spec: Spec) -> range:
+        count = seed_count(spec, self._rules)
+        if spec.entry.fixed_order:
+            # It differs between seeds only by the training seed that it meets.
+            count = min(count, period_of_seeds(self.objective.first_runs))
+        return range(self._first_seed, self._first_seed + count)
 
     def _budget_of(self, spec: Spec) -> Budget:
         in_full = spec.entry.fixed_order and self._rules.budget is None
@@ -104,14 +93,12 @@ class Plan:
             for start in range(0, len(seeds), size):
                 batches.append(Batch(spec, seeds[start : start + size], budget, self._rules))
         # Searchers take turns, so that the first batches predict the time left.
-        batches.sort(key=lambda batch: batch.seeds[0] / len(self._missing[batch.spec.name]))
+        first = self._first_seed
+        batches.sort(key=lambda b: (b.seeds[0] - first) / len(self._missing[b.spec.name]))
         return batches
 
     def add(self, batch: Batch, replayed: Replayed) -> None:
         _check_versions(replayed, batch.spec)
-        if self._needs_time(replayed):
-            self._start(by_time=True)
-            return
         self._store.save(batch, replayed)
         self._done[batch.spec.name].append(replayed)
         self.left -= len(batch.seeds)
@@ -140,6 +127,7 @@ class Plan:
             errors=errors,
             versions=versions,
             processor=" and ".join(sorted(set(searches["processor"]))),
+            seed_offset=self._first_seed - rules.first_seed,
             unfinished_picks=rules.epoch == "best",
         )
         runs = run_frame(table, rules.epoch)

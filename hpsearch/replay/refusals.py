@@ -35,9 +35,9 @@ def check_replayable(table: Table, specs: list[Spec], rules: ReplayOptions) -> R
     estimated = is_estimated(table, rules)
     if estimated:
         check_random_draws(table)
-    budget = parse_budget(rules.budget, table)
-    trials = budget.trials * sum(seed_count(spec, rules) for spec in specs)
-    if not budget.seconds and trials > _MOST_TRIALS_IN_ALL:
+    budget = parse_budget(rules, table)
+    trials = budget.expected_trials * sum(seed_count(spec, rules) for spec in specs)
+    if trials > _MOST_TRIALS_IN_ALL:
         raise UserError(
             f"That is {trials:,} trials, and the limit is {_MOST_TRIALS_IN_ALL:,} for a table. "
             "Lower --seeds or --budget."
@@ -52,6 +52,7 @@ def try_out(spec: Spec, table: Table, objective: Objective, effort: Effort) -> S
         raise UserError(f"{spec.name} needs a grid, and {table.name} is a sample of its space.")
     try:
         with isolated():
+            spec.rehearse(objective.space, effort)
             searcher = spec.build(objective.space, 0, effort)
     except UserError as error:
         raise UserError(f"{spec.name} cannot run on {table.name}: {error}") from error

@@ -1,7 +1,6 @@
 """Replaying every searcher with every seed on each table, as one job."""
 
 import itertools
-from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import loky
 from hpsearch.errors import UserError
 from hpsearch.options import ComputeOptions, ReplayOptions, ReportOptions
 from hpsearch.readers.members import Member
-from hpsearch.replay.batch import Batch, Replayed
+from hpsearch.replay.batch import Batch
 from hpsearch.replay.budgets import seed_count
 from hpsearch.replay.plan import Plan
 from hpsearch.results.results import Results
@@ -54,7 +53,7 @@ def replay(
             batches = plan.batches(jobs)
             if batches and (compute.scheduler or hashes_text):
                 return True
-            trials = sum(len(batch.seeds) * batch.budget.trials for batch in batches)
+            trials = sum(len(batch.seeds) * batch.budget.expected_trials for batch in batches)
             baselines_only = all(batch.spec.entry.baseline for batch in batches)
             quick = baselines_only and trials < _TRIALS_WORTH_WORKERS
             return jobs > 1 and len(batches) > 1 and not quick
@@ -68,57 +67,34 @@ def replay(
                 yield plan.member, plan.results(report)
 
 
-def _add(plan: Plan, batch: Batch, replayed: Replayed, advance: Advance) -> bool:
-    """Add a finished batch to its plan, and return whether that made the plan start over."""
-    left_before, round_before = plan.left, plan.round
-    plan.add(batch, replayed)
-    started_over = plan.round != round_before
-    advance(left_before - plan.left, needless=started_over)
-    return started_over
-
-
 def _here(plans: Iterable[Plan], advance: Advance) -> Iterator[Plan]:
     for plan in plans:
-        while plan.left:
-            for batch in plan.batches(1):
-                started_over = _add(plan, batch, plan.replay_batch(plan.objective, batch), advance)
-                if started_over:
-                    break
+        for batch in plan.batches(1):
+            plan.add(batch, plan.replay_batch(plan.objective, batch))
+            advance(len(batch.seeds))
         yield plan
 
 
 def _in_workers(
     executor: Executor, variables: dict[str, str], plans: Iterator[Plan], advance: Advance
 ) -> Iterator[Plan]:
-    plan_of: dict[int, tuple[Plan, int]] = {}
-    restarted = deque[Plan]()
-
-    def next_plan() -> Plan | None:
-        return restarted.popleft() if restarted else next(plans, None)
+    plan_of: dict[int, Plan] = {}
 
     def jobs() -> Iterator[Job[Batch]]:
-        while plan := next_plan():
+        for plan in plans:
             shared = Shared.of(plan.objective)
-            its_round = plan.round
             for batch in plan.batches(len(executor.slots.live())):
-                if plan.round == its_round:
-                    plan_of[id(batch)] = plan, its_round
-                    yield Job(plan.replay_batch, shared, batch, retries=2)
+                plan_of[id(batch)] = plan
+                yield Job(plan.replay_batch, shared, batch, retries=2)
 
-    while True:
-        for batch, _, reply in executor.run(jobs(), lambda slot: variables):
-            if reply.error:
-                raise UserError(
-                    f"{batch.spec.name} did not finish. {reply.error}\n"
-                    "Searches that had finished are kept in --out: run the same command to go on."
-                )
-            plan, its_round = plan_of.pop(id(batch))
-            if plan.round != its_round:
-                continue
-            started_over = _add(plan, batch, reply.value, advance)
-            if not plan.left:
-                yield plan
-            elif started_over:
-                restarted.append(plan)
-        if not restarted:
-            return
+    for batch, _, reply in executor.run(jobs(), lambda slot: variables):
+        if reply.error:
+            raise UserError(
+                f"{batch.spec.name} did not finish. {reply.error}\n"
+                "Searches that had finished are kept in --out: run the same command to go on."
+            )
+        plan = plan_of.pop(id(batch))
+        plan.add(batch, reply.value)
+        advance(len(batch.seeds))
+        if not plan.left:
+            yield plan

@@ -13,6 +13,9 @@ from hpsearch.results.costs import Budget
 from hpsearch.searchers.protocol import WAIT, Abilities, Outcome, Proposal, Train
 from hpsearch.searchers.spec import Spec
 
+# Sums of shares are off in their last bits.
+_ROUNDING = 1e-7
+
 
 @dataclass(slots=True)
 class Trial:
@@ -25,7 +28,11 @@ class Trial:
     """The epoch to reach. A run that has fewer ends sooner."""
     epochs: int
     """Where it stands once its current step has ended."""
+    share: float
+    """What it costs in trials: 1, or for a part of a run its share of the epochs."""
     started: float
+    spent: float = 0
+    """The shares of the trials up to this one, in the order proposed."""
     ended: float = 0
     cost: float = 0
     recorded: float = 0
@@ -45,8 +52,6 @@ class Search:
         self._budget = budget
         self._all_epochs = objective.space.epochs
         self._charged = rules.repeats == "charged"
-        # Trials of different lengths are no common budget, so the plan will choose another.
-        self._whole_runs_only = rules.budget is None and not budget.seconds
         self._most_trials: float = budget.trials
         self._trials: list[Trial] = []
         self._clock = 0.0
@@ -55,7 +60,10 @@ class Search:
         self._paid: dict[int, list[tuple[int, float]]] = {}
         """For each configuration met, the epoch and the time at which each paid step ends."""
         self._finished: set[int] = set()
-        self._free_repeats = 0
+        self._shares = 0.0
+        """Of all trials so far, with those in flight as if none will be pruned."""
+        self._free_in_all = 0.0
+        self._free_in_a_row = 0
         self._waiting = False
         self.chose_epochs = False
         self.stopped_by = ""
@@ -83,17 +91,42 @@ class Search:
                 break
             self._clock, number = heapq.heappop(ends)
             self._end_step(number)
-        return [trial for trial in self._trials if trial.state != "running"]
+        return self._within_budget()
+
+    def _within_budget(self) -> list[Trial]:
+        ended = [trial for trial in self._trials if trial.state != "running"]
+        spent = 0.0
+        for trial in ended:
+            spent += trial.share
+            # Parts of runs can add up to whole ones, which must end exactly at a horizon.
+            trial.spent = round(spent) if abs(spent - round(spent)) < _ROUNDING else spent
+        if self._budget.seconds or spent <= self._budget.trials:
+            return ended
+        return [trial for trial in ended if trial.spent <= self._budget.trials]
+
+    def _may_propose(self) -> bool:
+        """Return whether the budget has room. If it has none for good, note why."""
+        budget = self._budget
+        if not budget.seconds:
+            if self._shares < budget.trials - _ROUNDING:
+                return True
+            if self._prunes and self._step_ends:
+                self._waiting = True  # A trial in flight may yet be pruned, and leave room.
+            else:
+                self.stopped_by = "trials"
+            return False
+        if len(self._finished) == len(self._objective.space.recorded):
+            self.stopped_by = "exhausted"
+        elif (
+            self._free_in_a_row >= budget.most_free_repeats
+            or self._free_in_all >= (budget.free_repeats or math.inf)
+            or len(self._trials) >= self._most_trials
+        ):
+            self.stopped_by = "cap"
+        return not self.stopped_by
 
     def _propose(self) -> None:
-        if self._budget.seconds:
-            if len(self._finished) == len(self._objective.space.recorded):
-                self.stopped_by = "exhausted"
-            elif self._free_repeats >= self._budget.most_free_repeats:
-                self.stopped_by = "cap"
-        if not self.stopped_by and len(self._trials) >= self._most_trials:
-            self.stopped_by = "cap" if self._budget.seconds else "trials"
-        if self.stopped_by:
+        if not self._may_propose():
             return
         started = self._now()
         request = self.searcher.ask()
@@ -119,8 +152,6 @@ class Search:
             )
         if epochs < self._all_epochs:
             self.chose_epochs = True
-            if self._whole_runs_only:
-                self.stopped_by = "epochs"
         return int(epochs)
 
     def _start_trial(self, request: Proposal | Train, point: Proposal, goal: int) -> None:
@@ -133,8 +164,10 @@ class Search:
             if reached < goal:  # Going on with a stopped run is no repeat.
                 repeat = False
                 epochs = reached
+        share = self._objective.share(run, epochs, goal)
+        self._shares += share
         self._trials.append(
-            Trial(request, configuration, neighbour, run, repeat, goal, epochs, self._clock)
+            Trial(request, configuration, neighbour, run, repeat, goal, epochs, share, self._clock)
         )
         self._start_step(len(self._trials) - 1)
 
@@ -171,6 +204,9 @@ class Search:
             outcome = objective.pruned(trial.run, trial.epochs)
             trial.score = outcome.score
             trial.state = "pruned"
+            spared = objective.share(trial.run, trial.epochs, trial.goal)
+            trial.share -= spared
+            self._shares -= spared
         elif trial.epochs < trial.goal:
             self._start_step(number)
             return
@@ -183,10 +219,14 @@ class Search:
             self._finished.add(trial.configuration)
         trial.ended = self._clock
         trial.recorded = outcome.seconds
-        self._free_repeats = self._free_repeats + 1 if trial.repeat and not trial.cost else 0
-        if trial.epochs < self._all_epochs and self._budget.seconds and not self._free_repeats:
-            # The cap is against trials that cost nothing, so a short one counts as one epoch.
-            self._most_trials += 1 - 1 / self._all_epochs
+        if trial.repeat and not trial.cost:
+            self._free_in_all += trial.share
+            self._free_in_a_row += 1
+        else:
+            self._free_in_a_row = 0
+            if trial.epochs < self._all_epochs:
+                # The cap is against trials that cost nothing, so a short one counts as one epoch.
+                self._most_trials += 1 - 1 / self._all_epochs
         self._waiting = False
         started = self._now()
         self.searcher.tell(trial.request, outcome)

@@ -118,7 +118,7 @@ def add_estimated_totals(
     parts = [
         trials[[*SEARCH, "iteration"]],
         proposed.parameter_frame("param_"),
-        trials[["estimated_score", *_CLOCKS, "clock", "repeat", "state"]],
+        trials[["estimated_score", *_CLOCKS, "clock", "trials_spent", "repeat", "state"]],
         trials[["neighbour", "configuration"]],
     ]
     return pd.concat(parts, axis=1), rows.drop(columns=["processor", "chose_epochs"]).reset_index()

@@ -36,9 +36,10 @@ class _Composer:
         self._table, self._model = self._metadata.table, self._metadata.model
         self._ranking, self._status = analysis.ranking, analysis.status
         self._landscape = analysis.landscape
-        self._terms = Terms.of(self._metadata, self._options, self._ranking.horizon)
-        self._horizon = self._terms.time(self._ranking.horizon)
+        self._terms = Terms.of(self._metadata, self._options, analysis.compared.usual_time)
+        self._horizon = self._ranking.horizon
         self._shows_searchers = self._ranking.withheld != "sparse"
+        self._is_judged = not self._model and not self._ranking.withheld
 
     def document(self) -> Document:
         metadata, name = self._metadata, self._table.name
@@ -49,7 +50,6 @@ class _Composer:
         first_screen = Section(title, [opening], [lead], self._figures("speedup"))
         remarks = Section("Notes", [*left_over, *self._notes()], in_terminal=True)
         sections, moved = split_by_room(first_screen, [remarks, *self._sections()])
-        replayed = rerun.with_same_budget(metadata)
         return Document(
             title=title,
             key=label_key(name, [metadata.model_dump_json(), repr(self._options)]),
@@ -59,7 +59,7 @@ class _Composer:
             sections=sections,
             appendix=[*moved, *self._appendix()],
             methods=list(self._methods()),
-            command=rerun.command(replayed, self._options, metadata.table_arguments),
+            command=rerun.command(metadata, self._options, metadata.table_arguments),
             bibliography=self._bibliography(),
         )
 
@@ -99,7 +99,10 @@ class _Composer:
         if self._model:
             first, *others = verdict.sentences(compared, self._ranking, terms, [])
             return [f"{modelling.quality(self._model)} {first}", *others]
-        limits = []
+        limits = bibliography.caveats(self._metadata)
+        limits += verdict.on_reversals(
+            self._analysis.reversals, self._horizon, self._metadata, terms
+        )
         if self._landscape.epochs_disagree:
             limits.append(verdict.on_epochs(self._metadata))
         limits += verdict.on_unspent(self._status, terms)
@@ -109,16 +112,18 @@ class _Composer:
         rows, terms, compared = self._rows, self._terms, self._analysis.compared
         footnotes = [list(notes.at_row(compared, self._status, name)) for name in rows.index]
         if self._model:
-            name = self._table.name
-            caption = captions.of_estimate(rows, name, self._model, self._effort, self._horizon)
+            caption = captions.of_estimate(rows, self._metadata, terms, self._effort, self._horizon)
             return searcher_tables.estimated(rows, terms, caption, footnotes)
-        caption = captions.of_table(rows, self._table, self._effort, self._horizon)
+        caption = captions.of_table(rows, self._table, terms, self._effort, self._horizon)
+        caption += bibliography.caveats(self._metadata)
         return searcher_tables.main(rows, terms, caption, footnotes)
 
     def _top_table(self) -> Tabular:
         return grid.top(self._table, self._landscape, self._terms)
 
     def _notes(self) -> Iterator[str]:
+        if self._ranking.withheld:
+            yield from bibliography.caveats(self._metadata)
         yield from notes.on_table(self._results, self._landscape, self._terms)
         if self._shows_searchers:
             yield from notes.on_searchers(self._results, self._status, self._terms)
@@ -130,16 +135,23 @@ class _Composer:
             tables = [grid.importance(advice)]
             yield Section("Where to search next", paragraphs, tables, in_terminal=True)
             yield Section("The best recorded rows", tables=[self._top_table()])
+        if self._is_judged:
+            totals = searcher_tables.whole_searches(self._rows, terms)
+            # Searches that end at the horizon add little to the main table.
+            budget = self._metadata.budget
+            longer = (budget.seconds or budget.trials) > 1.001 * self._horizon
+            yield Section("Totals", tables=[totals], in_terminal=longer)
         if tuning := self._analysis.tuning:
             paragraphs, tables = list(by.paragraphs(tuning, terms)), [grid.by_value(tuning, terms)]
             figures = self._figures("by-trials")
             yield Section(f"By {tuning.parameter}", paragraphs, tables, figures, in_terminal=True)
-        if not self._model and not self._ranking.withheld:
+        if self._is_judged:
             tolerance = self._options.tolerance
             rule = "the top 5%" if tolerance is None else f"within {tolerance:g} of the best"
             good = f"{rule}, {self._landscape.good:,} in all"
             gains = searcher_tables.at_horizon(self._rows, terms, good)
-            yield Section("Up to the horizon", tables=[gains], plots=self._figures("rank-by-time"))
+            figures = self._figures("speedup-by-budget", "rank-by-time")
+            yield Section("Up to the horizon", tables=[gains], plots=figures)
 
     def _appendix(self) -> Iterator[Section]:
         table, landscape, terms = self._table, self._landscape, self._terms
@@ -148,7 +160,8 @@ class _Composer:
         pairs = searcher_tables.pairs(self._ranking.pairs, terms)
         if self._model:
             pairs = [replace(t, caption_parts=["Estimated.", *t.caption_parts]) for t in pairs]
-            figures = self._figures("rank-by-time", "parameter-effects", "learning-curves")
+            figures = self._figures("speedup-by-budget", "rank-by-time")
+            figures += self._figures("parameter-effects", "learning-curves")
             yield Section("Pairs and curves", tables=pairs, plots=figures)
             return
         on_table = [*grid.variance(table, landscape, terms), *grid.failed(table, landscape, terms)]
@@ -179,9 +192,10 @@ class _Composer:
         if self._model:
             yield from modelling.method(self._model, self._results.timed)
         if self._model or not self._ranking.withheld:
-            yield methods.on_speedup(self._horizon)
+            yield methods.on_speedup(self._terms.amount(self._horizon), self._terms)
+            yield methods.on_matching()
         if self._has_tests and not self._model:
-            yield from methods.on_tests(self._ranking.pairs)
+            yield from methods.on_tests(self._ranking.pairs, self._terms)
 
     def _aim(self) -> str:
         aim = f"{self._table.name}, to {self._table.direction} {self._terms.score}"

@@ -9,7 +9,7 @@ import pandas as pd
 from hpsearch.analysis.ranking import fastest_first
 from hpsearch.analysis.standings import Standings
 from hpsearch.options import ReportOptions
-from hpsearch.report.document import Document, Plot, Section, Tabular
+from hpsearch.report.document import Document, Plot, Section, Sentence, Tabular
 from hpsearch.report.figures import draw
 from hpsearch.report.figures.plots import plots
 from hpsearch.report.layout import label_key, split_by_room
@@ -39,7 +39,8 @@ def _merged(members: list[Metadata]) -> Metadata:
     # A searcher may choose epochs on some tables only.
     by_name |= {record.name: record for record in records if record.stops_early}
     versions = {name: version for member in members for name, version in member.versions.items()}
-    return members[0].model_copy(update={"searchers": [*by_name.values()], "versions": versions})
+    merged = {"searchers": [*by_name.values()], "versions": versions, "seed_offset": 0}
+    return members[0].model_copy(update=merged)
 
 
 class _SuiteComposer:
@@ -49,7 +50,17 @@ class _SuiteComposer:
         self._members, self._standings, self._options = members, standings, options
         self._metadata = _merged(list(members.values()))
         unit = "s" if all(member.table.time for member in members.values()) else "trainings"
-        self._terms = Terms(searcher_labels(self._metadata.searchers, options), unit=unit)
+        self._terms = Terms(
+            searcher_labels(self._metadata.searchers, options),
+            unit=unit,
+            by_trials=not any(member.budget.seconds for member in members.values()),
+            rival=options.rival,
+            in_shares=True,
+        )
+        self._caveats = [
+            *suite_verdict.on_estimates(members),
+            *bibliography.caveats(*members.values()),
+        ]
         self._rows = fastest_first(standings.across.set_index("searcher"), "p_value")
         self._plots = plots(standings.curves, self._terms)
 
@@ -74,7 +85,11 @@ class _SuiteComposer:
             plot=self._plots.get("speedup"),
             sections=sections,
             appendix=[*moved, self._details()],
-            methods=list(paragraph),
+            methods=[
+                *paragraph,
+                *suite_verdict.on_pooling(self._standings),
+                *map(Sentence, self._caveats),
+            ],
             command=rerun.command(self._metadata, self._options, rerun.suite_arguments(members)),
             bibliography="\n".join([*cited, bibliography.HOLM, bibliography.DEMSAR, ""]),
         )
@@ -109,14 +124,13 @@ class _SuiteComposer:
         rows, standings, metadata, terms = self._rows, self._standings, self._metadata, self._terms
         first, *others = suite_verdict.sentences(rows, standings, metadata, terms)
         limits = suite_verdict.limits(rows, standings, metadata, terms)
-        return [first, *suite_verdict.on_estimates(self._members), *limits, *others]
+        return [first, *self._caveats, *limits, *others]
 
     def _main_table(self) -> Tabular:
         rows, members, standings = self._rows, self._members, self._standings
         footnotes = [list(suite_verdict.at_row(name, members, standings)) for name in rows.index]
-        limits = suite_verdict.on_estimates(members)
-        caption = captions.of_suite(rows, standings.tables, self._effort, limits)
-        return across.main(rows, self._terms, caption, footnotes)
+        caption = captions.of_suite(rows, standings.tables, self._terms, self._effort)
+        return across.main(rows, self._terms, [*caption, *self._caveats], footnotes)
 
     def _sections(self, left_over: list[str], links: dict[str, str]) -> Iterator[Section]:
         remarks = [*left_over, *suite_verdict.notes(self._members, self._standings, self._terms)]
@@ -124,7 +138,7 @@ class _SuiteComposer:
             yield Section("Notes", remarks, in_terminal=True)
         pages = [links[name] for name in self._members]
         yield Section("Each table", tables=[across.each_table(self._speedups, self._shades, pages)])
-        figures = [*self._critical_difference(), *self._figures("rank-by-budget")]
+        figures = self._critical_difference() + self._figures("rank-by-budget", "speedup-by-budget")
         if figures:
             yield Section("Ranks", suite_verdict.friedman(self._standings), plots=figures)
 

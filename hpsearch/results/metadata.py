@@ -44,6 +44,10 @@ class ModelRecord(BaseModel, frozen=True):
     importance: dict[str, float]
     best_ends: dict[str, str]
     """The parameters that do best at their "lowest" or "highest" value."""
+    tree_refits: int = 0
+    """How many of the refits are boosted trees. The others are Gaussian processes."""
+    cliff_refits: int = 0
+    """How many of the refits have a forest that marks off failed and far worse runs."""
 
 
 class Metadata(BaseModel, frozen=True):
@@ -66,5 +70,9 @@ class Metadata(BaseModel, frozen=True):
     """Whether the searchers' own time is in CPU seconds. Format 1 has wall-clock ones."""
     unfinished_picks: bool = False
     """Whether a run that was cut short can be a pick. In format 1 it never can."""
+    seed_offset: int = 0
+    """In a suite: how far above --first-seed this table's seeds start."""
+    earlier_rules: bool = False
+    """Whether it was replayed before format 3, with another encoding, default budget and cap."""
     model: ModelRecord | None = None
     """With one, every figure on a searcher is an estimate."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hpsearch.errors import unknown
 from hpsearch.options import ReplayOptions
-from hpsearch.results.costs import average_run, run_costs
+from hpsearch.results.costs import average_run
 from hpsearch.results.metadata import Metadata
 from hpsearch.results.picks import pick_tests
 from hpsearch.space import Indices
@@ -45,8 +45,14 @@ class Results:
         return self.table.time is not None
 
     @property
-    def costs(self) -> pd.Series[float]:
-        return run_costs(self.runs)
+    def by_trials(self) -> bool:
+        """Whether the budget, and so the speed-up's clock, is in trials and not in time."""
+        return not self.metadata.budget.seconds
+
+    @property
+    def budget_clock(self) -> str:
+        """The column of `trials` that says when each ended, on that clock."""
+        return "trials_spent" if self.by_trials else "clock"
 
     @cached_property
     def first_runs(self) -> Indices:
@@ -55,7 +61,14 @@ class Results:
 
     @cached_property
     def horizon(self) -> float:
-        """The time up to which searchers are compared. Past half the table, a grid wins anyway."""
+        """How far searchers are compared. Past half the table, a grid wins anyway."""
+        if self.by_trials:
+            return min(self.metadata.budget.trials, self.table.configurations / 2)
+        return self.usual_time
+
+    @cached_property
+    def usual_time(self) -> float:
+        """The time that a shuffled grid takes to the horizon."""
         budget = self.metadata.budget
         run = average_run(self.runs) / self.rules.workers
         return min(budget.seconds or budget.trials * run, self.table.configurations / 2 * run)

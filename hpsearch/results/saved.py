@@ -12,7 +12,7 @@ from hpsearch.results.outfolder import current
 from hpsearch.results.picks import SEARCH
 from hpsearch.results.results import Results
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA_FILE = "results.json"
 
 
@@ -42,13 +42,15 @@ def read_record[Record: BaseModel](folder: Path, name: str, model: type[Record])
     try:
         stored = json.loads(current(folder, name).read_bytes())
         version = stored["format_version"]
-        if version not in (1, FORMAT_VERSION):
+        if version not in range(1, FORMAT_VERSION + 1):
             raise UserError(f"{folder} has results format {version}. Upgrade hpsearch to open it.")
         if version == 1:
             stored["rules"]["seeds"] = stored["seeds"]
             stored["rules"]["budget"] = stored["budget"]["given"]
             stored["rules"]["partial"] = stored["table"]["missing_runs"] > 0
             stored["cpu_clock"] = False
+        if version < 3:
+            stored["earlier_rules"] = True
         return model.model_validate(stored)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise _damaged(folder, error) from error
@@ -70,6 +72,8 @@ def load(folder: Path) -> Results:
         modelled = load_frame(folder, "modelled") if metadata.model else pd.DataFrame()
         if "pick_score" not in trials and not metadata.model:
             trials["pick_score"] = trials["score"].where(trials["state"] == "complete")
+        if "trials_spent" not in trials:
+            trials["trials_spent"] = _earlier_trials_spent(trials, epochs, metadata)
     except (OSError, ValueError, KeyError) as error:
         raise _damaged(folder, error) from error
     if load_metadata(folder) != metadata or _written_at(folder) != written_at:
@@ -98,3 +102,19 @@ def _format_1_clock(trials: pd.DataFrame, metadata: Metadata) -> pd.Series[float
         furthest = paid.groupby(same).cummax()
         paid = furthest - furthest.groupby(same).shift(fill_value=0)
     return paid.groupby([trials[key] for key in SEARCH]).cumsum()
+
+
+def _earlier_trials_spent(
+    trials: pd.DataFrame, epochs: pd.DataFrame, metadata: Metadata
+) -> pd.Series[float]:
+    """Work out the clock in trials, which formats 1 and 2 did not keep."""
+    if metadata.model:
+        return trials["iteration"].astype(float)
+    lengths = trials["run"].map(epochs.groupby("run").size()).fillna(metadata.table.epochs or 1)
+    reached = trials["epochs"] / lengths
+    reached = reached.where(trials["state"].isin(["pruned", "stopped"]), 1)
+    same_run = [trials[key] for key in (*SEARCH, "configuration")]
+    # Only a trial that goes on with a stopped run is a new one on a configuration met before.
+    before = reached.groupby(same_run).cummax().groupby(same_run).shift(fill_value=0)
+    shares = reached - before.mask(trials["repeat"], 0)
+    return shares.groupby([trials[key] for key in SEARCH]).cumsum().round(9)

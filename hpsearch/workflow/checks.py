@@ -10,6 +10,10 @@ from hpsearch.results.metadata import Metadata
 def check_names(options: ReportOptions, searchers: list[str], parameters: list[str]) -> None:
     if options.by is not None and options.by not in parameters:
         raise unknown("parameter", options.by, parameters)
+    if options.baseline == "grid":
+        raise UserError("grid is one arbitrary order. As the baseline, use grid-shuffled.")
+    if options.rival not in (None, *searchers):
+        raise unknown("searcher for --baseline named", str(options.rival), searchers)
     labels = options.labels or {}
     for name in labels:
         if name not in searchers:
@@ -23,6 +27,11 @@ def check_alike(tables: dict[str, Metadata]) -> None:
     (first_name, first), *others = tables.items()
     for name, other in others:
         first_rules, other_rules = _rules_that_matter(first), _rules_that_matter(other)
+        if first.earlier_rules != other.earlier_rules:
+            older = first_name if first.earlier_rules else name
+            raise UserError(
+                f"{older} was replayed by an earlier hpsearch, under other rules. Replay it again."
+            )
         if first.budget == other.budget:
             del first_rules["budget"]
         for rule, value in first_rules.items():
@@ -34,4 +43,4 @@ def check_alike(tables: dict[str, Metadata]) -> None:
 
 
 def _rules_that_matter(metadata: Metadata) -> dict[str, object]:
-    return vars(replace(metadata.rules, seeds=None, partial=False, sampled=False))
+    return vars(replace(metadata.rules, seeds=None, first_seed=0, partial=False, sampled=False))

@@ -47,7 +47,7 @@ class Comparison(Reportable):
     ) -> None:
         self._all_results = results
         if searchers:
-            results = results.only(searchers)
+            results = results.only([*searchers, options.rival] if options.rival else searchers)
         self.analysis = Analysis(results, options)
         self.metadata = results.metadata
         self.trials, self.searches = results.trials, results.searches

@@ -27,7 +27,7 @@ def one_line(label: str) -> str:
     return text(label if len(label) <= 36 else f"{label[:13]}...{label[-20:]}")
 
 
-def _ink() -> Any:
+def ink() -> Any:
     return matplotlib.rcParams["axes.labelcolor"]
 
 
@@ -70,7 +70,7 @@ def lines(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str], x: str, y:
 def _line_style(name: str, labels: Mapping[str, str], length: int) -> dict[str, Any]:
     """Choose dashes and staggered markers, which tell the lines apart without colour."""
     if name == BASELINE:
-        return {"color": _ink(), "linestyle": ":", "zorder": 3}
+        return {"color": ink(), "linestyle": ":", "zorder": 3}
     number = list(labels).index(name)
     step = max(length // 5, 1)
     return {
@@ -91,7 +91,7 @@ def zoom(axes: Axes, frame: pd.DataFrame) -> None:
 def points(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str], x: str) -> None:
     """Draw each line as a row with its value and interval. A point without one is hollow."""
     for row, point in enumerate(frame.to_dict("records")):
-        colour = _colour(point["line"], labels) if point["line"] in labels else _ink()
+        colour = _colour(point["line"], labels) if point["line"] in labels else ink()
         hollow: Any = {"markerfacecolor": "none"} if pd.isna(point["low"]) else {}
         axes.plot([point["low"], point["high"]], [row, row], color=colour)
         axes.plot(point["y"], row, "o", color=colour, **hollow)
@@ -101,9 +101,9 @@ def points(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str], x: str) -
     axes.grid(False, axis="y")
 
 
-def speedups(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str]) -> None:
-    axes.axvline(1, color=_ink(), linestyle=":")
-    points(axes, frame, labels, "speed-up over a shuffled grid")
+def speedups(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str], x: str) -> None:
+    axes.axvline(1, color=ink(), linestyle=":")
+    points(axes, frame, labels, x)
     log_scale(axes, "x")
 
 
@@ -118,7 +118,7 @@ def critical_difference(
         axes.plot([rank, rank, 0.9], [0, depth, depth], color=_colour(name, labels))
     for row, group in enumerate(groups, 1):
         ends = ranks[group].min() - 0.04, ranks[group].max() + 0.04
-        axes.plot(ends, [row * 0.6, row * 0.6], color=_ink(), linewidth=2.5, solid_capstyle="butt")
+        axes.plot(ends, [row * 0.6, row * 0.6], color=ink(), linewidth=2.5, solid_capstyle="butt")
     names = [one_line(f"{labels[str(name)]} ({rank:.2f})") for name, rank in ranks.items()]
     axes.set_yticks(below_bars + np.arange(len(names)), names)
     axes.set(xlim=(0.9, len(ranks) + 0.1), ylim=(below_bars + len(ranks) - 0.5, 0))

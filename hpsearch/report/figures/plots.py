@@ -39,6 +39,17 @@ def _time(terms: Terms) -> str:
     return terms.unit if terms.unit == "trainings" else f"simulated time ({terms.unit})"
 
 
+def _budget_axis(terms: Terms) -> tuple[float, str]:
+    """Return the size and the name of the unit in which the budget's clock is drawn."""
+    if terms.in_shares:
+        return 0.01, "% of each table's"
+    return (1, "trials") if terms.by_trials else (terms.unit_size, _time(terms))
+
+
+def _speedup_label(terms: Terms) -> str:
+    return f"speed-up over {terms.reference}"
+
+
 def _named_lines(frame: pd.DataFrame) -> dict[str, str]:
     """Label by their names the lines that are not searchers."""
     return {line: line for line in frame["line"].unique() if line != BASELINE}
@@ -46,14 +57,23 @@ def _named_lines(frame: pd.DataFrame) -> dict[str, str]:
 
 @_figure("speedup", "Speed-ups with 95% intervals. A hollow point has none.")
 def _speedup(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
-    draw.speedups(axes, frame, terms.labels)
+    draw.speedups(axes, frame, terms.labels, _speedup_label(terms))
+
+
+@_figure("speedup-by-budget", "The speed-up that each shorter horizon would have given.")
+def _speedup_by_budget(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
+    size, label = _budget_axis(terms)
+    axes.axhline(1, color=draw.ink(), linestyle=":")
+    frame = frame.assign(x=frame["x"] / size)
+    draw.lines(axes, frame, terms.labels, f"horizon, in {label}", _speedup_label(terms))
+    draw.log_scale(axes, "y")
 
 
 @_figure("rank-by-time", "The pick's rank in the table up to the horizon: geometric means over "
          "seeds, with 95% bands. Lower is better.")  # fmt: skip
 def _rank(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
-    frame = frame.assign(x=frame["x"] / terms.unit_size)
-    draw.lines(axes, frame, terms.labels, _time(terms), "rank of the pick")
+    size, label = _budget_axis(terms)
+    draw.lines(axes, frame.assign(x=frame["x"] / size), terms.labels, label, "rank of the pick")
     draw.log_scale(axes, "y")
 
 
@@ -105,7 +125,7 @@ def _rank_by_budget(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
 
 def as_estimate(plot: Plot) -> Plot:
     """Mark a figure on searchers as estimated, on an axis too: its file has no caption."""
-    if plot.name not in ("speedup", "rank-by-time"):
+    if plot.name not in ("speedup", "speedup-by-budget", "rank-by-time"):
         return plot
 
     def draw_marked(axes: Axes) -> None:

@@ -74,7 +74,7 @@ def _figure(plot: Plot) -> Figure:
         lines = sum(label.count("\n") + 1 for label in labels)
         figure.set_figheight(plot.inches_high + 0.15 * math.ceil(lines / columns))
         spacing: dict[str, Any] = {"handlelength": 2.8, "columnspacing": 1, "labelspacing": 0.35}
-        handles = axes.get_lines()
+        handles = [handle for handle in legend.legend_handles if handle]
         figure.legend(
             handles, labels, loc="outside lower center", ncols=columns, frameon=False, **spacing
         )

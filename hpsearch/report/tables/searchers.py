@@ -50,21 +50,42 @@ def ratios(pairs: pd.DataFrame) -> PrintedColumn:
 
 
 def main(rows: pd.DataFrame, terms: Terms, caption: Caption, notes: list[list[str]]) -> Tabular:
-    shown = [speedup_column(rows)] if rows["speedup"].notna().any() else []
-    if rows["test_score"].notna().any():
-        shown += _measures(rows, terms, test_score=capital(terms.test))
-    else:
-        shown += _measures(rows, terms, val_score=capital(terms.score))
-    shown += _measures(rows, terms, iterations="Iterations", wall_seconds="Wall time")
+    if rows["speedup"].isna().all():
+        return summary(rows, terms, _totals(rows, terms), caption, notes)
+    shown = [speedup_column(rows), *_score(rows, terms, "test_at_horizon", "val_at_horizon")]
+    shown += _measures(rows, terms, trials_to_match="Iterations", seconds_to_match="Wall time")
     return summary(rows, terms, shown, caption, notes)
 
 
 def estimated(
     rows: pd.DataFrame, terms: Terms, caption: Caption, notes: list[list[str]]
 ) -> Tabular:
-    shown = [speedup_column(rows, "Estimated speed-up")]
-    shown += _measures(rows, terms, iterations="Iterations", wall_seconds="Estimated wall time")
+    headings = {
+        "trials_to_match": "Estimated iterations",
+        "seconds_to_match": "Estimated wall time",
+    }
+    shown = [speedup_column(rows, "Estimated speed-up"), *_measures(rows, terms, **headings)]
     return summary(rows, terms, shown, caption, notes)
+
+
+def whole_searches(rows: pd.DataFrame, terms: Terms) -> Tabular:
+    caption = (
+        "Means over each search to its end, repeats included. Searches that took different "
+        "times are no fair comparison."
+    )
+    shown = [*_by_searcher(rows, terms), *_totals(rows, terms)]
+    return Tabular("totals", "Whole searches", [caption], shown)
+
+
+def _totals(rows: pd.DataFrame, terms: Terms) -> list[PrintedColumn]:
+    spent = _measures(rows, terms, iterations="Iterations", wall_seconds="Wall time")
+    return [*_score(rows, terms, "test_score", "val_score"), *spent]
+
+
+def _score(rows: pd.DataFrame, terms: Terms, test: str, validation: str) -> list[PrintedColumn]:
+    """Return the column of test scores, or if there are none that of validation scores."""
+    tested = _measures(rows, terms, **{test: capital(terms.test)})
+    return tested or _measures(rows, terms, **{validation: capital(terms.score)})
 
 
 def summary(
@@ -95,8 +116,8 @@ def at_horizon(rows: pd.DataFrame, terms: Terms, good: str) -> Tabular:
         seconds_to_good_90="Time to good",
     )
     caption = (
-        "Gains are over a shuffled grid's pick at the horizon; one on validation alone may be "
-        "noise. After these trials and this time, nine searches in ten have found a good "
+        f"Gains are over the pick of {terms.reference} at the horizon; one on validation alone may "
+        "be noise. After these trials and this time, nine searches in ten have found a good "
         f"configuration: {good}."
     )
     return Tabular("gains", "What the speed-up buys", [caption], shown)
@@ -107,7 +128,7 @@ def tests(rows: pd.DataFrame, terms: Terms) -> list[Tabular]:
     if rows.empty:
         return []
     shown = [*_by_searcher(rows, terms), speedup_column(rows), *_test_columns(rows)]
-    caption = "Against a shuffled grid."
+    caption = f"Against {terms.reference}."
     if rows["speedup_least"].notna().any():
         ends = zip(column(rows["speedup_least"], 3), column(rows["speedup_most"], 3), strict=True)
         shown.append(("Over training seeds", [f"{least} to {most}" for least, most in ends]))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from hpsearch.readers.public import citations
+from hpsearch.readers import public
 from hpsearch.results.metadata import Metadata
 from hpsearch.searchers.registry import LIBRARIES
 
@@ -34,4 +34,10 @@ def references(metadata: Metadata) -> list[str]:
 
 def sources(metadata: Metadata) -> list[str]:
     """Return the entries of a public table's authors."""
-    return citations(metadata.table_arguments[0]) if metadata.table_arguments else []
+    return public.citations(metadata.table_arguments[0]) if metadata.table_arguments else []
+
+
+def caveats(*tables: Metadata) -> list[str]:
+    """Return the warnings that must go wherever these public tables' numbers do."""
+    names = [metadata.table_arguments[0] for metadata in tables if metadata.table_arguments]
+    return list(dict.fromkeys(warning for name in names for warning in public.caveats(name)))

@@ -2,55 +2,80 @@
 
 import pandas as pd
 
+from hpsearch.analysis.horizon import TARGET_CHANCE
 from hpsearch.report.document import BoldMeans, Caption
+from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import counted
-from hpsearch.results.metadata import ModelRecord
+from hpsearch.results.metadata import Metadata
 from hpsearch.table.description import Description
 
-_T_TEST = "a t-test with Holm's correction"
+_TEST = "a test with Holm's correction"
 
 
-def of_table(rows: pd.DataFrame, table: Description, effort: str, horizon: str) -> Caption:
+def of_table(
+    rows: pd.DataFrame, table: Description, terms: Terms, effort: str, horizon: float
+) -> Caption:
     size = f"{table.configurations:,} configurations"
     sentences: Caption = [f"Searchers on {table.name} ({size}), with {effort}."]
     if rows["speedup"].notna().any():
-        sentences += _on_speedup(rows, _up_to(horizon), _T_TEST)
-    sentences.append("The other columns are means over whole searches.")
+        sentences += _on_speedup(rows, terms, _up_to(horizon, terms), _TEST)
+        sentences += ["The score is that of the pick at the horizon.", _on_matching(rows)]
+    else:
+        sentences.append("The columns are means over whole searches.")
     if rows["seeds"].max() > 1:
         sentences.append("Brackets are 95% intervals over searcher seeds, not over training noise.")
     return sentences
 
 
 def of_estimate(
-    rows: pd.DataFrame, name: str, model: ModelRecord, effort: str, horizon: str
+    rows: pd.DataFrame, metadata: Metadata, terms: Terms, effort: str, horizon: float
 ) -> Caption:
-    size = f"{model.rows:,} random rows"
+    assert metadata.model
+    size = f"{metadata.model.rows:,} random rows"
     return [
-        f"Estimates for searchers on a model of {name} ({size}), with {effort}.",
-        *_on_speedup(rows, _up_to(horizon), "a test with Holm's correction, and in every refit"),
-        "Brackets are 95% intervals: for the speed-up over seeds, refits and the model's error.",
+        f"Estimates for searchers on a model of {metadata.table.name} ({size}), with {effort}.",
+        *_on_speedup(rows, terms, _up_to(horizon, terms), f"{_TEST}, and in every refit"),
+        _on_matching(rows),
+        "Brackets are 95% intervals over seeds, and for the speed-up also over refits and the "
+        "model's error.",
     ]
 
 
-def of_suite(rows: pd.DataFrame, tables: int, effort: str, limits: list[str]) -> Caption:
+def of_suite(rows: pd.DataFrame, tables: int, terms: Terms, effort: str) -> Caption:
     scope = ", as a geometric mean over the tables; brackets are 95% intervals over tables"
     return [
         f"Searchers on {counted(tables, 'table')}, each with {effort}.",
-        *_on_speedup(rows, scope, _T_TEST),
-        "Wins, ties and losses are against that grid, by each table's own test.",
-        *limits,
+        *_on_speedup(rows, terms, scope, _TEST),
+        f"Wins, ties and losses are against {terms.that_reference}, by each table's own test.",
     ]
 
 
-def _up_to(horizon: str) -> str:
-    return f" over the first {horizon}, the horizon"
+def _up_to(horizon: float, terms: Terms) -> str:
+    return f" over the first {terms.amount(horizon)}, the horizon"
 
 
-def _on_speedup(rows: pd.DataFrame, scope: str, test: str) -> Caption:
-    definition = (
-        "The speed-up is how many times faster a shuffled grid would have to train to do as "
-        f"well{scope}."
-    )
+def _on_speedup(rows: pd.DataFrame, terms: Terms, scope: str, test: str) -> Caption:
+    sentences: Caption = [f"The speed-up is {speedup_meaning(terms)} to do as well{scope}."]
+    if terms.rival:
+        sentences.append(f"Each is divided by that of {terms.reference}.")
     if (rows["different"] & (rows["speedup"] > 1)).any():
-        return [definition, BoldMeans(f"faster than that grid by {test}")]
-    return [definition]
+        sentences.append(BoldMeans(f"faster than {terms.that_reference} by {test}"))
+    return sentences
+
+
+def speedup_meaning(terms: Terms) -> str:
+    if terms.by_trials:
+        return "how many times as many trials a shuffled grid would need"
+    return "how many times faster a shuffled grid would have to train"
+
+
+def _on_matching(rows: pd.DataFrame) -> str:
+    subject = (
+        "Iterations and wall time are"
+        if rows["seconds_to_match"].notna().any()
+        else "Iterations are"
+    )
+    return (
+        f"{subject} expected until the pick is as good as a shuffled grid's is at the horizon "
+        f"with a chance of {TARGET_CHANCE:.0%}."
+    )

@@ -4,18 +4,23 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from hpsearch.analysis.horizon import TARGET_CHANCE
 from hpsearch.report.document import Sentence
-from hpsearch.report.text.bibliography import HOLM, keys, references, sources
+from hpsearch.report.text.bibliography import HOLM, caveats, keys, references, sources
+from hpsearch.report.text.captions import speedup_meaning
 from hpsearch.report.text.table_facts import provenance, value_list
 from hpsearch.report.text.terms import Terms
-from hpsearch.report.text.wording import counted, in_prose, listed
+from hpsearch.report.text.wording import counted, in_prose, listed, rough
 from hpsearch.results.metadata import Metadata
 from hpsearch.results.results import Results
 
 _ENCODINGS = {
-    "auto": "numbers with more than five values as an integer range, and all else as categories",
+    "auto": "numbers with three or more values as an integer range, and all else as categories",
     "ordered": "all as integer ranges",
     "categorical": "all as categories",
+}
+_EARLIER_ENCODINGS = _ENCODINGS | {
+    "auto": "numbers with more than five values as an integer range, and all else as categories"
 }
 
 
@@ -50,7 +55,7 @@ def on_table(results: Results) -> Iterator[Sentence]:
     text = f"The table {table.name} has {size} ({'; '.join(parameters)})."
     yield Sentence(text, keys(sources(results.metadata)))
     made = provenance(table) or ["It does not record the hardware that it was trained on."]
-    yield from map(Sentence, made)
+    yield from map(Sentence, [*made, *caveats(results.metadata)])
 
 
 def on_replay(metadata: Metadata, terms: Terms, against: str, effort: str) -> Iterator[Sentence]:
@@ -71,10 +76,24 @@ def _on_rules(metadata: Metadata, terms: Terms, effort: str) -> Iterator[str]:
     grids = [record.name for record in metadata.searchers if record.entry.fixed_order]
     in_full = f"; {terms.names(grids)} ran in full" if grids and rules.budget is None else ""
     yield f"Each ran with {effort}{in_full}."
+    first_seed = rules.first_seed + metadata.seed_offset
+    if first_seed and not terms.in_shares:
+        yield f"The seeds were counted from {first_seed}."
     untimed = ", or without times one training" if terms.unit == "trainings" else ""
     yield f"A trial cost its run's recorded time{untimed}."
     repeated = "cost nothing again" if rules.repeats == "free" else "was charged again"
     yield f"A repeated configuration used a trial and {repeated}."
+    if terms.by_trials:
+        yield (
+            "Trials were counted in the order proposed, and a part of a run as its share of the "
+            "epochs."
+        )
+    elif rules.repeats == "free" and metadata.budget.runs and metadata.budget.free_repeats:
+        cap = rough(metadata.budget.free_repeats / metadata.budget.runs)
+        yield (
+            f"A search also ended after {metadata.budget.most_free_repeats} free repeats in a row, "
+            f"or {cap} in all for each average run of its budget."
+        )
     failed = "the table's worst score"
     if rules.failures == "native":
         failed = f"a failure where it has such a state, and otherwise as {failed}"
@@ -84,9 +103,10 @@ def _on_rules(metadata: Metadata, terms: Terms, effort: str) -> Iterator[str]:
 def _on_libraries(metadata: Metadata, terms: Terms) -> Iterator[str]:
     records = metadata.searchers
     if not all(record.entry.baseline for record in records):
+        encodings = _EARLIER_ENCODINGS if metadata.earlier_rules else _ENCODINGS
         yield (
             "Libraries ran at their defaults except as stated, on indices into each parameter's "
-            f"sorted values: {_ENCODINGS[metadata.rules.encoding]}."
+            f"sorted values: {encodings[metadata.rules.encoding]}."
         )
     for clause, _ in terms.clauses({record.name: record.entry.departure for record in records}):
         yield f"{clause}."
@@ -123,24 +143,43 @@ def _on_stopping(metadata: Metadata, terms: Terms) -> Iterator[str]:
         yield "A run that was cut short was never picked."
 
 
-def on_speedup(horizon: str) -> Sentence:
+def on_speedup(horizon: str, terms: Terms) -> Sentence:
+    relative = f" We give its ratio to that of {terms.reference}." if terms.rival else ""
     return Sentence(
-        "A search's area is the mean, up to the horizon "
-        f"({horizon}), of the logarithm of its pick's rank in the table. The speed-up is how many "
-        "times faster a shuffled grid would have to train to reach the same mean area."
+        f"A search's area is the mean, up to the horizon ({horizon}), of the logarithm of its "
+        f"pick's rank in the table. The speed-up is {speedup_meaning(terms)} to reach the same "
+        f"mean area.{relative}"
     )
 
 
-def on_tests(pairs: pd.DataFrame) -> Iterator[Sentence]:
+def on_matching() -> Sentence:
+    return Sentence(
+        "The target is the best rank that a shuffled grid holds at the horizon with a chance of "
+        f"{TARGET_CHANCE:.0%}. Expected iterations and wall time are all that the searches spent "
+        "until they reached it or the horizon, over the number that reached it; the time includes "
+        "the searcher's own, spread evenly over its trials."
+    )
+
+
+def on_tests(pairs: pd.DataFrame, terms: Terms) -> Iterator[Sentence]:
+    tests = []
+    if not terms.rival:
+        tests.append(
+            "Each searcher's areas were compared with a shuffled grid's expected area by a t-test "
+            "and by a normal test with that grid's own variance, of which the larger p-value counts"
+        )
     kinds = {True: "a paired t-test where seeds are the same", False: "Welch's where they are not"}
-    used = [kinds[paired] for paired in kinds if (pairs["paired"] == paired).any()]
-    of_pairs = f", and pairs of searchers by {' and '.join(used)}" if used else ""
+    if used := [kinds[paired] for paired in kinds if (pairs["paired"] == paired).any()]:
+        tests.append(
+            f"Pairs of searchers were compared by {' and '.join(used)}, with a p-value no lower "
+            "than a permutation test's can be"
+        )
+    yield from (Sentence(f"{test}.") for test in tests)
     yield Sentence(
-        "Each searcher's areas were compared with a shuffled grid's expected area by a one-sample "
-        f"t-test{of_pairs}, at the 5% level with Holm's correction within each family.",
-        keys([HOLM]),
+        "Tests are at the 5% level, with Holm's correction within each family.", keys([HOLM])
     )
     yield Sentence(
-        "Intervals are 95% and cover the searchers' seeds, given the table: Student's for means "
-        "and areas, Wilson's for shares, and a percentile bootstrap for expected times and trials."
+        "Intervals are 95% and cover the searchers' seeds, given the table: those of the tests for "
+        "speed-ups and gains, Student's for means, Wilson's for shares, and a percentile bootstrap "
+        "for expected times and trials."
     )

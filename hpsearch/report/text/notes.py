@@ -1,17 +1,22 @@
 """What a reader must know beside the verdict: at a searcher's row, or for the whole table."""
 
-import math
 from collections.abc import Iterator
 
 import pandas as pd
 
 from hpsearch.analysis.landscape import Landscape
+from hpsearch.report.text.bibliography import caveats
 from hpsearch.report.text.table_facts import best_sentence, oddities
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import counted, from_to, in_prose, listed, number, percent
 from hpsearch.results.results import Results
 
 _SOME, _MANY = 0.02, 0.25
+_ENDS = {
+    "trials": "out of trials",
+    "cap": "at the cap on free repeats",
+    "exhausted": "with nothing left to propose",
+}
 
 
 def at_row(results: Results, status: pd.DataFrame, name: str) -> Iterator[str]:
@@ -28,25 +33,13 @@ def at_row(results: Results, status: pd.DataFrame, name: str) -> Iterator[str]:
     elif row["fixed_order"]:
         yield "The same trials with every seed, or nearly: one lucky or unlucky order, not ranked."
     if row["ended_early"] >= _MANY:
-        why = _why_ended(results, row["ended_by"])
+        why = _ENDS[row["ended_by"]]
         yield f"{percent(row['ended_early'])} of its searches ended well before the horizon, {why}."
     elif row["unspent"] >= _SOME:
-        why = _why_ended(results, row["unspent_by"])
-        yield f"It left {percent(row['unspent'])} of the time unspent, {why}."
+        why = _ENDS[row["unspent_by"]]
+        yield f"It left {percent(row['unspent'])} of the budget unspent, {why}."
     if row["unguided"] >= _MANY:
         yield f"{percent(row['unguided'])} of its searches never got past their random start-up."
-
-
-def _why_ended(results: Results, reason: str) -> str:
-    """Say why searches ended early, and which flag lets them go on."""
-    if reason == "trials":
-        budget = f"{math.ceil(results.horizon)}{'s' if results.timed else 'runs'}"
-        if results.timed and results.horizon < 100:
-            budget = f"{results.horizon:.6f}".rstrip("0") + "s"
-        return f"out of trials; --budget {budget} lets them use it"
-    if reason == "cap":
-        return "at the cap on free repeats; --repeats charged lifts it"
-    return "with nothing left to propose"
 
 
 def on_table(results: Results, landscape: Landscape, terms: Terms) -> Iterator[str]:
@@ -60,7 +53,8 @@ def on_table(results: Results, landscape: Landscape, terms: Terms) -> Iterator[s
             f"{'lies' if landscape.within_error == 1 else 'lie'} within it."
         )
     yield best
-    yield from oddities(table)
+    # The verdict has these.
+    yield from (note for note in oddities(table) if note not in caveats(results.metadata))
 
 
 def on_searchers(results: Results, status: pd.DataFrame, terms: Terms) -> Iterator[str]:

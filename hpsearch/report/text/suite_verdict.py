@@ -10,7 +10,13 @@ from hpsearch.report.document import Sentence
 from hpsearch.report.text import methods
 from hpsearch.report.text.bibliography import DEMSAR, HOLM, keys
 from hpsearch.report.text.terms import Terms
-from hpsearch.report.text.verdict import contenders, on_epochs, on_unspent, standings_in_words
+from hpsearch.report.text.verdict import (
+    contenders,
+    on_epochs,
+    on_reversals,
+    on_unspent,
+    standings_in_words,
+)
 from hpsearch.report.text.wording import counted, estimate, factor, listed, p_in_prose
 from hpsearch.results.metadata import Metadata
 
@@ -18,16 +24,17 @@ from hpsearch.results.metadata import Metadata
 def sentences(
     rows: pd.DataFrame, standings: Standings, metadata: Metadata, terms: Terms
 ) -> Iterator[str]:
-    rows = contenders(rows[rows[["p_value", "mean_rank"]].notna().any(axis=1)], metadata)
+    rows = contenders(rows[rows[["p_value", "mean_rank"]].notna().any(axis=1)], metadata, terms)
     opening = f"Over {counted(standings.tables, 'table')}"
     if rows.empty:
-        yield "There is no searcher to rank against a shuffled grid on these tables."
+        yield f"There is no searcher to rank against {terms.reference} on these tables."
     elif standings.tables < FEWEST_TABLES:
         leader = rows.iloc[0]
         yield (
             f"{opening}, {terms.names(rows.index[:1])} is on average "
-            f"{factor(estimate(leader, 'speedup'))} as fast as a shuffled grid, and clearly faster "
-            f"on {leader['wins']} of them. With fewer than six tables, no general claim follows."
+            f"{factor(estimate(leader, 'speedup'))} as fast as {terms.reference}, and clearly "
+            f"faster on {leader['wins']} of them. With fewer than six tables, no general claim "
+            "follows."
         )
     else:
         pairs = standings.pairs.rename(columns={"better": "sooner", "worse": "later"})
@@ -45,6 +52,7 @@ def on_estimates(members: dict[str, Metadata]) -> list[str]:
 def limits(
     rows: pd.DataFrame, standings: Standings, metadata: Metadata, terms: Terms
 ) -> Iterator[str]:
+    yield from on_reversals(standings.reversals, 1, metadata, terms)
     if standings.epochs_disagree:
         yield on_epochs(metadata, f" on {counted(standings.epochs_disagree, 'table')}")
     yield from on_unspent(rows, terms)
@@ -70,6 +78,11 @@ def notes(members: dict[str, Metadata], standings: Standings, terms: Terms) -> I
     judged = set(standings.per_table.dropna(subset="speedup")["table"])
     if left_out := [name for name in members if name not in judged]:
         yield f"Left out, since their own pages give no verdict: {listed(left_out, 10)}."
+    if standings.shared_seeds:
+        yield (
+            "Some tables were replayed with the same seeds, and so share their luck. Intervals and "
+            "tests are widened for that; replayed as one suite, each gets seeds of its own."
+        )
     refused = {name: why for member in members.values() for name, why in member.refused.items()}
     yield from refused.values()
     caveats = {r.name: r.entry.caveat for member in members.values() for r in member.searchers}
@@ -104,10 +117,21 @@ def methods_paragraph(
 ) -> Iterator[Sentence]:
     yield from methods.on_replay(metadata, terms, counted(len(tables), "table"), effort)
     yield Sentence(f"The tables are {listed(tables)}.", keys(sources))
-    yield methods.on_speedup("the budget in average runs, and at most half of the table")
+    yield methods.on_speedup("the budget, and at most half of the table", terms)
+
+
+def on_pooling(standings: Standings) -> Iterator[Sentence]:
     yield Sentence(
         "The table is the unit of evidence: we give geometric means, with Student's 95% interval "
-        "and t-test on the tables' log speed-ups. Ranks were compared by Friedman's test and pairs "
-        "by Wilcoxon's signed-rank test, at the 5% level with Holm's correction in each family.",
+        "and t-test on the tables' log speed-ups, whose variance is taken to be at least that from "
+        "their seeds. Ranks were compared by Friedman's test and pairs by Wilcoxon's signed-rank "
+        "test, at the 5% level with Holm's correction in each family.",
         keys([DEMSAR, HOLM]),
     )
+    if standings.shared_seeds:
+        yield Sentence(
+            "Where tables had the same seeds, their errors were taken to be fully correlated. A "
+            "pair then also had to pass such a t-test, and Friedman's test needed a pair that did."
+        )
+    else:
+        yield Sentence("Each table had seeds of its own.")

@@ -21,13 +21,31 @@ class Terms:
     unit: str = "trainings"
     unit_size: float = 1
     """In seconds, where the table has times."""
+    by_trials: bool = False
+    rival: str | None = None
+    """The searcher that the others are judged against, if that is not a shuffled grid."""
+    in_shares: bool = False
+    """Whether budgets are shares of each table's horizon, as in a suite."""
 
     @staticmethod
-    def of(metadata: Metadata, options: ReportOptions, horizon: float) -> Terms:
+    def of(metadata: Metadata, options: ReportOptions, usual_time: float) -> Terms:
         table = metadata.table
-        size, unit = (1, "trainings") if table.time is None else _unit_of_time(horizon)
+        size, unit = (1, "trainings") if table.time is None else _unit_of_time(usual_time)
         labels = searcher_labels(metadata.searchers, options)
-        return Terms(labels, _in_words(table.score), _in_words(table.test or ""), unit, size)
+        score, test = _in_words(table.score), _in_words(table.test or "")
+        return Terms(labels, score, test, unit, size, not metadata.budget.seconds, options.rival)
+
+    @property
+    def reference(self) -> str:
+        return self.name(self.rival)
+
+    @property
+    def that_reference(self) -> str:
+        """The reference, where it has just been named."""
+        return self.reference if self.rival else "that grid"
+
+    def name(self, searcher: str | None) -> str:
+        return self.labels.get(searcher, searcher) if searcher else "a shuffled grid"
 
     def names(self, searchers: Iterable[str]) -> str:
         return listed([self.labels[name] for name in searchers], _MOST_NAMED)
@@ -43,6 +61,14 @@ class Terms:
 
     def time(self, seconds: float) -> str:
         return f"{rough(seconds / self.unit_size)} {self.unit}"
+
+    def amount(self, of_budget: float) -> str:
+        """Word an amount on the budget's own clock."""
+        if self.in_shares:
+            return f"{of_budget:.0%} of the horizon"
+        if self.by_trials:
+            return "1 trial" if of_budget == 1 else f"{rough(of_budget)} trials"
+        return self.time(of_budget)
 
 
 def searcher_labels(records: Iterable[SearcherRecord], options: ReportOptions) -> dict[str, str]:

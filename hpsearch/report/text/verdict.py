@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from hpsearch.analysis.ranking import Ranking
+from hpsearch.analysis.shorter import Reversal
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import counted, estimate, factor, number, percent, rough
 from hpsearch.results.metadata import Metadata
@@ -35,18 +36,18 @@ def sentences(results: Results, ranking: Ranking, terms: Terms, limits: list[str
     if ranking.withheld:
         return [_withheld(results, ranking, terms)]
     rows = in_order(ranking.rows.dropna(subset="rank"))
-    rows = contenders(rows, results.metadata)
+    rows = contenders(rows, results.metadata, terms)
     crashed = dict.fromkeys(error.searcher for error in results.metadata.errors)
     doubts = [f"{terms.names(crashed)} crashed, and cannot be ranked."] if crashed else []
-    opening = f"Over the first {terms.time(ranking.horizon)}"
-    if results.timed:
+    opening = f"Over the first {terms.amount(ranking.horizon)}"
+    if results.timed and not results.by_trials:
         opening += " of training"
     if rows.empty:
-        return [*doubts, "There is no searcher to rank against a shuffled grid."]
+        return [*doubts, f"There is no searcher to rank against {terms.reference}.", *limits]
     if rows["p_value"].isna().all():
         return [
             f"{opening}, {terms.names(rows.index[:1])} was {factor(rows['speedup'].iloc[0])} as "
-            "fast as a shuffled grid with this one seed. That is one draw, not a finding: one "
+            f"fast as {terms.reference} with this one seed. That is one draw, not a finding: one "
             "seed allows no intervals or tests. Leave out --seeds before drawing a conclusion.",
             *doubts,
             *limits,
@@ -74,7 +75,8 @@ def on_unspent(rows: pd.DataFrame, terms: Terms) -> Iterator[str]:
     """Name the searchers that could not use much of the horizon, and say why."""
     for reason, shares in rows[rows["unspent"] >= _MUCH_UNSPENT].groupby("unspent_by")["unspent"]:
         most = f"up to {percent(shares.max())}" if len(shares) > 1 else percent(shares.max())
-        yield f"{terms.names(shares.index)} {_ENDS[str(reason)]}, with {most} of the time unspent."
+        ended = f"{terms.names(shares.index)} {_ENDS[str(reason)]}"
+        yield f"{ended}, with {most} of the budget unspent."
 
 
 def in_order(rows: pd.DataFrame) -> pd.DataFrame:
@@ -83,10 +85,29 @@ def in_order(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.loc[speedups.sort_values(ascending=False, kind="stable").index]
 
 
-def contenders(rows: pd.DataFrame, metadata: Metadata) -> pd.DataFrame:
-    """Leave out the shuffled grid, which can differ from itself only by luck."""
-    baselines = [record.name for record in metadata.searchers if record.kind == "grid-shuffled"]
-    return rows.drop(index=baselines, errors="ignore")
+def contenders(rows: pd.DataFrame, metadata: Metadata, terms: Terms) -> pd.DataFrame:
+    return rows.drop(index=_references(metadata, terms), errors="ignore")
+
+
+def _references(metadata: Metadata, terms: Terms) -> list[str]:
+    """Return the searchers that are the reference, and can differ from it only by luck."""
+    if terms.rival:
+        return [terms.rival]
+    return [record.name for record in metadata.searchers if record.kind == "grid-shuffled"]
+
+
+def on_reversals(
+    reversals: list[Reversal], horizon: float, metadata: Metadata, terms: Terms
+) -> Iterator[str]:
+    """Say that the order changes with the budget, and give the reversal that lasts longest."""
+    twins = set() if terms.rival else set(_references(metadata, terms))
+    telling = [reversal for reversal in reversals if twins.isdisjoint(reversal[:2])]
+    if telling:
+        early, late, share = max(telling, key=lambda reversal: reversal.share)
+        yield (
+            f"The order changes with the budget: over the first {terms.amount(share * horizon)}, "
+            f"{terms.name(early)} is clearly ahead of {terms.name(late)}."
+        )
 
 
 def standings_in_words(rows: pd.DataFrame, pairs: pd.DataFrame, terms: Terms) -> Iterator[str]:
@@ -95,11 +116,11 @@ def standings_in_words(rows: pd.DataFrame, pairs: pd.DataFrame, terms: Terms) ->
     slower = rows[rows["different"] & (rows["speedup"] < 1)]
     unclear = rows[~rows["different"]]
     if faster.empty:
-        yield "no searcher is clearly faster than a shuffled grid."
+        yield f"no searcher is clearly faster than {terms.reference}."
     else:
         leader = faster.iloc[0]
         speedup = factor(estimate(leader, "speedup"))
-        text = f"{terms.names(faster.index[:1])} is {speedup} as fast as a shuffled grid."
+        text = f"{terms.names(faster.index[:1])} is {speedup} as fast as {terms.reference}."
         if terms.test and not math.isnan(leader["test_gain"]):
             text += f" {_test_gain(leader, terms)}"
         yield text
@@ -109,10 +130,10 @@ def standings_in_words(rows: pd.DataFrame, pairs: pd.DataFrame, terms: Terms) ->
         most = unclear["speedup_high"].max()
         bound = f": the speed-up is at most {factor(most)}" if math.isfinite(most) else ""
         names = terms.names(unclear.index)
-        yield f"For {names} there is no clear difference from that grid{bound}."
+        yield f"For {names} there is no clear difference from {terms.that_reference}{bound}."
     if len(slower):
         verb = "is" if len(slower) == 1 else "are"
-        yield f"{terms.names(slower.index)} {verb} slower than that grid."
+        yield f"{terms.names(slower.index)} {verb} slower than {terms.that_reference}."
 
 
 def _test_gain(leader: pd.Series[Any], terms: Terms) -> str:
@@ -128,7 +149,7 @@ def _runners_up(faster: pd.DataFrame, pairs: pd.DataFrame, terms: Terms) -> str:
     leader, *others = faster.index
     verb = "beats" if len(others) == 1 else "beat"
     close = pairs[(pairs["sooner"] == leader) & pairs["later"].isin(others) & ~pairs["different"]]
-    opening = f"{terms.names(others)} also {verb} the grid"
+    opening = f"{terms.names(others)} also {verb} {terms.reference if terms.rival else 'the grid'}"
     if close.empty:
         return f"{opening}, by clearly less."
     rival = close.iloc[0]
@@ -149,10 +170,16 @@ def _withheld(results: Results, ranking: Ranking, terms: Terms) -> str:
         )
     if ranking.withheld == "equal scores":
         return f"No verdict on searchers: every run has the same {terms.score}."
+    if ranking.withheld == "no baseline":
+        return (
+            f"No verdict against {terms.reference}: it cannot be ranked, since it crashed, could "
+            "not run, or made the same trials with every seed. Choose another --baseline."
+        )
     if not ranking.horizon:
         return "No verdict on searchers: every run took no time. Add --time none to count runs."
+    mend = "" if results.by_trials else " or fewer --workers"
     return (
-        f"No verdict on searchers: after {terms.time(ranking.horizon)}, the horizon, most shuffled "
-        "grids have not yet finished a run with a score. Give a larger --budget or fewer "
-        "--workers; the horizon is at most half of the table."
+        f"No verdict on searchers: after {terms.amount(ranking.horizon)}, the horizon, most "
+        f"shuffled grids have not yet finished a run with a score. Give a larger --budget{mend}; "
+        "the horizon is at most half of the table."
     )
