@@ -8,6 +8,7 @@ from scipy import stats
 from hpsearch.errors import UserError
 from hpsearch.options import ReplayOptions
 from hpsearch.space import INACTIVE, Indices, Value, all_numbers
+from hpsearch.surrogate.features import scale_of
 from hpsearch.table.description import describe
 from hpsearch.table.table import Table
 
@@ -53,10 +54,15 @@ def _looks_guided(table: Table) -> bool:
     p_values = []
     commonness = np.zeros(len(space.recorded))
     for parameter, indices in zip(space.parameters, space.recorded.T, strict=True):
+        values = parameter.values
         active = indices != INACTIVE
-        if len(parameter.values) < 2 or active.sum() < _FEWEST_ROWS / 2:
+        if len(scale := scale_of(values)) > _BINS:
+            # None beside a range is drawn with a chance of its own, which says nothing.
+            values, active = values[scale[0] : scale[-1] + 1], np.isin(indices, scale)
+            indices = indices - scale[0]
+        if len(values) < 2 or active.sum() < _FEWEST_ROWS / 2:
             continue
-        bins = max(_binnings(parameter.values, indices[active]), key=_p_value_of_even)
+        bins = max(_binnings(values, indices[active]), key=_p_value_of_even)
         p_values.append(_p_value_of_even(bins))
         counts = np.bincount(bins)
         # The share of the rows that would have to move to fill the bins evenly.

@@ -1,6 +1,6 @@
 """Fitting models of a sampled table's scores and seconds, and testing them on held-out rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +9,23 @@ import pandas as pd
 from hpsearch.errors import UserError
 from hpsearch.options import Epoch
 from hpsearch.space import Floats, Indices
-from hpsearch.surrogate.gaussian import DrawnFunction, Features, Quantiles, choose_kernel, expected
+from hpsearch.surrogate.cliffs import Cliff, below_cliff
+from hpsearch.surrogate.features import Features
+from hpsearch.surrogate.gaussian import choose_kernel, expected
+from hpsearch.surrogate.quantiles import Quantiles
+from hpsearch.surrogate.refits import ModelKind, Refit
 from hpsearch.table.table import Table
 
-REFITS = 5
+# A model flatters the searchers of its own kind, so the kinds are mixed.
+_KINDS: tuple[ModelKind, ...] = ("process", "process", "trees", "process", "trees")
+REFITS = len(_KINDS)
 _MOST_ROWS = 2000
 _LEAST_R2 = 0.3
+_FEWEST_ROWS_ABOVE_A_CLIFF = 10
 
 
 class _LogSeconds(NamedTuple):
-    standardised: DrawnFunction
+    standardised: Refit
     mean: float
     deviation: float
 
@@ -28,7 +35,7 @@ class Models:
     features: Features
     quantiles: Quantiles
     sign: int
-    refits: list[DrawnFunction]
+    refits: list[Refit]
     log_seconds: _LogSeconds | None
     rows: int
     """How many of the table's rows they were fitted to."""
@@ -50,7 +57,8 @@ def fit_models(table: Table, epoch: Epoch, rng: np.random.Generator) -> Models:
     runs = table.runs(epoch).drop_duplicates("configuration")
     runs = runs.iloc[rng.permutation(len(runs))[:_MOST_ROWS]]
     features = Features(table.space)
-    quantiles = Quantiles((runs["score"] * table.sign).to_numpy())
+    merits = (runs["score"] * table.sign).to_numpy()
+    quantiles = Quantiles(merits)
     x = features(table.space.recorded[runs["configuration"]])
     y = quantiles.of_rows
 
@@ -61,9 +69,34 @@ def fit_models(table: Table, epoch: Epoch, rng: np.random.Generator) -> Models:
             f"{r2:.2f}, and an estimate needs {_LEAST_R2}. More rows may help."
         )
     log_seconds = _fit_seconds(table, runs, x, rng) if table.has_times else None
-    width = len(table.space.parameters)
-    refits = [DrawnFunction.draw(kernel, x, y, rng, width) for kernel in kernels]
+    refits = _fit_scores(x, merits, kernels, rng)
     return Models(features, quantiles, table.sign, refits, log_seconds, len(y), r2)
+
+
+def _fit_scores(
+    x: Floats, merits: Floats, kernels: list[Any], rng: np.random.Generator
+) -> list[Refit]:
+    """Return the refits. Where the rows show a cliff, all but the first keep it."""
+    y = Quantiles(merits).of_rows
+    below = below_cliff(merits)
+    has_cliff = below.any() and (~below).sum() >= _FEWEST_ROWS_ABOVE_A_CLIFF
+    sound_x, sound_y = x[~below], Quantiles(merits[~below]).of_rows
+    refits = []
+    for number, (kind, kernel) in enumerate(zip(_KINDS, kernels, strict=True)):
+        # What looks like a cliff may be a steep slope, which the first refit stands for.
+        if number == 0 or not has_cliff:
+            refits.append(Refit.fit(kind, kernel, x, y, rng))
+            continue
+        known = _known_to(number, len(sound_y))
+        sound_kernel = choose_kernel(sound_x[known], sound_y[known])
+        refit = Refit.fit(kind, sound_kernel, sound_x, sound_y, rng)
+        refits.append(replace(refit, cliff=Cliff.fit(x, y, below, rng)))
+    return refits
+
+
+def _known_to(refit: int, rows: int) -> Indices:
+    """Return the rows that choose a refit's kernel: all but a fifth."""
+    return np.flatnonzero(np.arange(rows) % REFITS != refit)
 
 
 def _cross_validate(x: Floats, y: Floats) -> tuple[list[Any], float]:
@@ -71,9 +104,9 @@ def _cross_validate(x: Floats, y: Floats) -> tuple[list[Any], float]:
     kernels = []
     predicted = np.empty(len(y))
     for refit in range(REFITS):
-        known = np.arange(len(y)) % REFITS != refit
+        known = _known_to(refit, len(y))
         kernels.append(choose_kernel(x[known], y[known]))
-        predicted[~known] = expected(kernels[-1], x[known], y[known], x[~known])
+        predicted[refit::REFITS] = expected(kernels[-1], x[known], y[known], x[refit::REFITS])
     r2 = 1 - np.mean((y - predicted) ** 2) / y.var() if y.any() else 0
     return kernels, r2
 
@@ -86,5 +119,5 @@ def _fit_seconds(
         raise UserError(f"Every run of {table.name} took no time. Add --time none to count runs.")
     logs = np.log(seconds.clip(min=seconds[seconds > 0].min()))
     y = (logs - logs.mean()) / (logs.std() or 1)
-    function = DrawnFunction.draw(choose_kernel(x, y), x, y, rng, len(table.space.parameters))
-    return _LogSeconds(function, logs.mean(), logs.std())
+    refit = Refit.fit("process", choose_kernel(x, y), x, y, rng)
+    return _LogSeconds(refit, logs.mean(), logs.std())

@@ -44,6 +44,12 @@ def fit_surrogate(table: Table, epoch: Epoch) -> Surrogate:
         seconds = models.seconds(points)
         importance, best_ends = parameter_effects(space, models, rng)
     record = ModelRecord(
-        rows=models.rows, refits=REFITS, r2=models.r2, importance=importance, best_ends=best_ends
+        rows=models.rows,
+        refits=REFITS,
+        r2=models.r2,
+        importance=importance,
+        best_ends=best_ends,
+        tree_refits=sum(refit.kind == "trees" for refit in models.refits),
+        cliff_refits=sum(refit.cliff is not None for refit in models.refits),
     )
     return Surrogate(models, record, points, scores.ravel(), seconds.repeat(REFITS))
