@@ -8,10 +8,15 @@ from nevergrad.optimization import metamodel
 
 from hpsearch.errors import UserError, unknown
 from hpsearch.searchers.protocol import Effort, Outcome, Pending, Proposal
+from hpsearch.searchers.rehearsal import NOT_REPEATABLE
 from hpsearch.space import Space
 
 # MetaModel, which NGOpt may choose, calls float() on an array of one number. NumPy refuses that.
 metamodel.float = lambda prediction: prediction.item()
+
+# A short rehearsal could miss these. MultiDS's threads race for the global random state, and the
+# others use cma.fmin, which seeds that state from the clock.
+_UNSEEDED = {"CmaFmin2", "MetaModelFmin2", "Carola8", "Carola9", "Carola10", "Carola13", "MultiDS"}
 
 
 class Nevergrad:
@@ -21,6 +26,8 @@ class Nevergrad:
     def __init__(self, space: Space, seed: int, effort: Effort, optimizer: str = "NGOpt") -> None:
         if optimizer not in ng.optimizers.registry:
             raise unknown("optimizer", optimizer, ng.optimizers.registry)
+        if optimizer in _UNSEEDED:
+            raise UserError(NOT_REPEATABLE)
         self._space = space
         self._effort = effort
         self._make = ng.optimizers.registry[optimizer]
@@ -34,7 +41,9 @@ class Nevergrad:
         choices = []
         for parameter in self._space.parameters:
             # Not ng.p.Choice, which draws its value, so that NGOpt takes the scores for noisy.
-            indices = range(len(parameter.values))
+            indices = list(range(len(parameter.values)))
+            if self._space.product_size == 1:
+                indices *= 2  # Its mutations raise where there is nothing to choose.
             choices.append(ng.p.TransitionChoice(indices, ordered=parameter.ordered))
         parameters = ng.p.Tuple(*choices)
         parameters.random_state = self._rng

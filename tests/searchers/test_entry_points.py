@@ -166,13 +166,13 @@ def test_hyperopt(grid, score, searcher, algo, trials, seed):
 
 
 def test_hyperopt_with_native_failures():
-    script = Script(MIXED, "val_loss")
+    script = Script(CATEGORIES, "val_loss")
 
     def objective(indices):
         loss = script.score(indices, failed=np.inf)
         return {"status": "fail"} if loss == np.inf else loss
 
-    fmin(objective, hyperopt_space(MIXED), tpe.suggest, 80, 0)
+    fmin(objective, hyperopt_space(CATEGORIES), tpe.suggest, 80, 0)
     trials = script.assert_replayed_by("hyperopt-tpe", 0, failures="native")
     assert (trials["state"] == "failed").any()
 

@@ -95,12 +95,18 @@ def test_nevergrad_does_not_take_categories_for_noise():
     assert replay(frame, "nevergrad", seeds=3, budget=50).searches["distinct"].min() > 30
 
 
-@pytest.mark.parametrize("name", ["CmaFmin2", "MetaModelFmin2", "Carola13"])
+@pytest.mark.parametrize("name", ["CmaFmin2", "MetaModelFmin2", "Carola13", "MultiDS"])
 def test_an_optimizer_that_does_not_repeat_with_a_seed_is_refused(cli, name):
     grid_frame(MIXED).to_csv("table.csv", index=False)
     ran = cli("compare", "table.csv", f"--searchers=random,nevergrad:optimizer={name}", code=2)
     assert "other trials each time that a seed is replayed" in ran.err
     assert not Path("results").exists()
+
+
+def test_an_optimizer_that_lacks_its_package_is_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pybobyqa", None)
+    with pytest.raises(UserError, match="pybobyqa"):
+        replay(grid_frame(MIXED), "nevergrad:optimizer=BOBYQA")
 
 
 def test_a_new_optimizer_that_does_not_repeat_is_found_out(monkeypatch):

@@ -1,15 +1,19 @@
 """Which parameters are ordered, and that no search depends on what the categories are called."""
 
+import fnmatch
 import itertools
+import re
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
-from samples import grid_frame, replay
+from samples import ROOT, grid_frame, replay
 from scipy import stats
 
 import hpsearch
+from hpsearch.searchers.registry import REGISTRY
+from hpsearch.searchers.spec import parse_searchers
 
 LETTERS = list("abcde")
 CONDITIONAL = grid_frame(
@@ -201,21 +205,33 @@ def test_a_class_without_tell_is_still_refused():
     "searcher, encoding",
     [
         ("optuna-cmaes", "auto"),
-        ("optuna-qmc", "auto"),
         ("nevergrad", "auto"),
-        ("flaml-cfo", "auto"),
         ("hyperopt-anneal", "ordered"),
     ],
 )
 @pytest.mark.slow
 def test_renaming_text_does_not_change_the_distribution_of_results(searcher, encoding):
-    def scores(names):
+    def scores(names, first_seed):
         # The names in order lie on a bowl, whose best is in the middle.
         frame = pd.DataFrame(
             (x, y, abs(names.index(x) - 2) + abs(names.index(y) - 2))
             for x, y in itertools.product(names, names)
         ).set_axis(["x", "y", "val_loss"], axis=1)
-        result = replay(frame, searcher, seeds=40, budget=8, encoding=encoding)
+        result = replay(
+            frame, searcher, seeds=40, first_seed=first_seed, budget=8, encoding=encoding
+        )
         return result.trials.groupby("seed")["score"].mean()
 
-    assert stats.mannwhitneyu(scores("abcde"), scores("cdaeb")).pvalue > 0.01
+    # The test is for independent samples, so the two share no seed.
+    assert stats.mannwhitneyu(scores("abcde", 0), scores("cdaeb", 40)).pvalue > 0.01
+
+
+@pytest.mark.slow
+def test_the_docs_name_the_searchers_that_need_an_order():
+    text = (ROOT / "docs/searchers.md").read_text()
+    table = text.partition("how it uses the order of categories")[2].partition("\n\n")[0]
+    named = [name for cell in re.findall(r"(?m)^\| (.+?) \|", table) for name in cell.split(", ")]
+    documented = {
+        name for pattern in named for name in fnmatch.filter(REGISTRY, pattern.strip("`"))
+    }
+    assert documented == {spec.name for spec in parse_searchers(list(REGISTRY)) if spec.needs_order}

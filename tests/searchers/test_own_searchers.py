@@ -83,9 +83,8 @@ def test_optuna_grid_is_refused_on_a_sparse_table():
 @pytest.mark.slow
 def test_a_searcher_that_raises_is_reported_and_the_rest_are_kept(cli):
     name = f"{Path.cwd()}/mine.py:Backwards:skip=2:fragile=true"
-    ran = cli(
-        "compare", "table.csv", "--searchers", f"random,{name}", "--seeds=3", "--jobs=2", code=1
-    )
+    options = ["--seeds=3", "--budget=12", "--jobs=2"]
+    ran = cli("compare", "table.csv", "--searchers", f"random,{name}", *options, code=1)
     assert f"{name} raised an error with seed 1" in ran.err
     searches = pd.read_csv("results/table/searches.csv")
     assert searches[searches["searcher"] == name][["seed", "iterations"]].values.tolist() == [
@@ -146,8 +145,8 @@ def test_a_searcher_that_changes_its_space_or_options_harms_nothing_else():
         "    return Backwards(space, seed, skips.pop())\n"
     )
     table, rude = hpsearch.read_table(FRAME), "rude.py:Rude:skips=[1]"
-    alone = hpsearch.compare(FRAME, ["grid"], seeds=2, jobs=1)
-    both = hpsearch.compare(table, [rude, "grid"], seeds=2, jobs=1)
+    alone = hpsearch.compare(FRAME, ["grid"], seeds=2, budget=12, jobs=1)
+    both = hpsearch.compare(table, [rude, "grid"], seeds=2, budget=12, jobs=1)
     visited = both.trials.groupby("searcher")["configuration"].agg(list)
     assert visited[rude] == [*range(1, 12)] * 2
     assert visited["grid"] == alone.trials["configuration"].tolist()

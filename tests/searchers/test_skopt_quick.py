@@ -11,7 +11,8 @@ import pytest
 import skopt
 from hypothesis import example, given
 from hypothesis import strategies as st
-from samples import CATEGORICAL, MIXED, grid_frame, replay
+from own_script import CATEGORIES
+from samples import MIXED, grid_frame, replay
 from skopt.learning import ExtraTreesRegressor, GaussianProcessRegressor, RandomForestRegressor
 from skopt.learning.gaussian_process import kernels
 from skopt.space import Categorical, Integer, Space
@@ -22,7 +23,7 @@ from hpsearch.searchers.skopt_gbrt import QuantileRegressor
 from hpsearch.searchers.skopt_quick import IndexSpace, QuickOptimizer, quickened
 
 GRIDS = {
-    "categorical": CATEGORICAL | {"depth": [1, 2, 3, 4]},
+    "categorical": CATEGORIES | {"depth": ["a", "b", "c", "d"]},
     "ordered": {"rate": range(8), "width": range(6)},
     "mixed": MIXED,
 }
@@ -36,10 +37,11 @@ def sloping_frame(grid):
 
 
 def assert_same_search(frame, searcher, accelerated=True, **options):
+    options.setdefault("budget", len(frame))
     quick, stock = (replay(frame, searcher + end, **options) for end in ("", ":stock=true"))
     assert quick.metadata.searchers[0].accelerated == accelerated
     assert not stock.metadata.searchers[0].accelerated
-    assert len(quick.trials) == options.get("budget", len(frame))
+    assert len(quick.trials) == options["budget"]
     pd.testing.assert_frame_equal(
         *(result.trials.filter(regex="^param_|^score$") for result in (quick, stock)),
         check_exact=True,
