@@ -86,8 +86,8 @@ def compare(
     or an Optuna sampler's class; a dict gives each a name.
 
     With `out`, the results are saved there for `read_results`, with the report if `report` is
-    true, and searches that the folder already holds are not computed again. Another table's
-    results there are replaced only with `overwrite`.
+    true, and searches that the folder already holds are not computed again. Results there
+    on any other table are replaced only with `overwrite`.
     """
     return Comparer(searchers, Output(report, overwrite), options).compare(table, per, _folder(out))
 

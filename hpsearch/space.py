@@ -19,8 +19,6 @@ type Orders = dict[int, list[int]]
 """By a parameter's position, the indices of its values in a new order."""
 
 INACTIVE = -1
-# Two values are equal or not, so an order tells a searcher nothing about them.
-_FEWEST_ORDERED = 3
 
 
 @dataclass(frozen=True)
@@ -209,9 +207,9 @@ def all_numbers(values: Sequence[Value]) -> bool:
 
 
 def has_order(values: Sequence[Value]) -> bool:
-    """Tell whether a parameter is ordered by default: three or more numbers, and perhaps None."""
+    """Tell whether a parameter is ordered by default: several numbers, and perhaps None."""
     numbers = [value for value in values if value is not None]
-    return len(numbers) >= _FEWEST_ORDERED and all_numbers(numbers)
+    return len(numbers) > 1 and all_numbers(numbers)
 
 
 def evenly_spaced(numbers: Sequence[float]) -> bool:

@@ -116,4 +116,6 @@ def wait_until(condition):
 
 
 def without_measured_time(frame):
-    return frame.drop(columns=frame.filter(regex="^(search|wall)_seconds").columns)
+    return frame.drop(
+        columns=frame.filter(regex="^(search|wall)_seconds|^seconds_to_match").columns
+    )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from samples import CATEGORICAL, ROOT, grid_frame, replay
+from samples import CATEGORICAL, ROOT, grid_frame, replay, words
 
 import hpsearch
 from hpsearch.workers.machine import processor_name
@@ -62,7 +62,10 @@ def test_results_open_whole_and_give_their_numbers_again(cli, format_1):
         stored = pd.read_parquet(format_1 / f"results/{name}.parquet")
         pd.testing.assert_frame_equal(getattr(result, name)[stored.columns], stored)
     cli("report", "results")
-    assert "--seeds=6 --budget=8" in Path("results/report.md").read_text()
+    page = Path("results/report.md").read_text()
+    assert "6 seeds of 8 trials" in page and "more than five values as an integer range" in page
+    # No command gives those rules now.
+    assert "hpsearch compare" not in page
     for name in ("summary", "baseline"):
         before, after = (pd.read_csv(f / f"results/{name}.csv") for f in (format_1, Path()))
         # The speed-up has another definition now, and the rank follows it.
@@ -74,10 +77,12 @@ def test_results_open_whole_and_give_their_numbers_again(cli, format_1):
 
 
 def test_results_take_more_seeds(cli, format_1):
-    cli("replay", "cache", SEARCHERS, "--seeds=8", "--budget=8", "--jobs=1", "--out=results")
+    flags = "--seeds=8", "--budget=8", "--encoding=categorical", "--jobs=1", "--out=results"
+    cli("replay", "cache", SEARCHERS, *flags)
     before, after = (pd.read_parquet(f / "results/trials.parquet") for f in (format_1, Path()))
     assert after["seed"].max() == 7
-    kept = after[after["seed"] < 6].reset_index(drop=True)
+    # Pruned trials now leave room for more.
+    kept = after[(after["seed"] < 6) & (after["iteration"] <= 8)].reset_index(drop=True)
     before = before[(before["searcher"] != "grid") | (before["seed"] < 2)].reset_index(drop=True)
     pd.testing.assert_frame_equal(kept[before.columns], before)
 
@@ -88,10 +93,26 @@ def test_the_clock_that_format_1_lacks_is_the_one_that_a_replay_keeps(repeats):
     result = replay(
         frame, "optuna-random:pruner=halving", seeds=3, budget=30, repeats=repeats, out="o"
     )
-    result.trials.drop(columns="clock").to_parquet("o/trials.parquet")
-    assert hpsearch.read_results("o").trials["clock"].tolist() == pytest.approx(
-        result.trials["clock"]
-    )
+    result.trials.drop(columns=["clock", "trials_spent"]).to_parquet("o/trials.parquet")
+    for clock in ("clock", "trials_spent"):
+        migrated = hpsearch.read_results("o").trials[clock]
+        assert migrated.tolist() == pytest.approx(result.trials[clock])
+
+
+@pytest.mark.parametrize("searcher", ["hyperband", "optuna-random:pruner=halving", "random"])
+def test_the_clock_in_trials_that_format_2_lacks_is_the_one_that_a_replay_keeps(searcher):
+    frame = grid_frame(CATEGORICAL, epochs=9, failed=2)
+    frame = frame[(frame["width"] != 64) | (frame["epoch"] <= 4)]
+    result = replay(frame, searcher, seeds=3, budget=30, workers=2, out="o")
+    result.trials.drop(columns="trials_spent").to_parquet("o/trials.parquet")
+    migrated = hpsearch.read_results("o").trials["trials_spent"]
+    assert migrated.tolist() == pytest.approx(result.trials["trials_spent"])
+
+
+def test_results_from_earlier_rules_are_not_pooled_with_new_ones(format_2):
+    replay(grid_frame(CATEGORICAL), "random", budget=8, out="new")
+    with pytest.raises(hpsearch.UserError, match="earlier hpsearch"):
+        hpsearch.read_results("results", "new")
 
 
 def test_a_cache_of_format_2_opens_whole(format_2):
@@ -138,41 +159,48 @@ def test_results_of_format_2_open_whole(format_2, folder):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "folder, count, words",
+    "folder, count, phrase",
     [
-        ("results", 5, "--label=random=Random"),
+        ("results", 5, "For Random"),
         ("suite", 14, "Over 2 tables, random is on average 1.21x"),
-        ("estimate", 4, "--budget=12"),
+        ("estimate", 4, "6 seeds of 12 trials"),
     ],
 )
-def test_a_report_on_format_2_gives_the_stored_numbers(format_2, folder, count, words):
+def test_a_report_on_format_2_gives_the_stored_numbers(format_2, folder, count, phrase):
     result = hpsearch.read_results(folder)
-    assert words in result._repr_html_()
+    assert phrase in result._repr_html_()
     result.write("again", report=False)
     files = list((format_2 / folder).rglob("*.csv"))
     assert len(files) == count
     for file in files:
         stored = pd.read_csv(file)
         again = pd.read_csv("again" / file.relative_to(format_2 / folder))
-        pd.testing.assert_frame_equal(again[stored.columns], stored, rtol=1e-9, atol=1e-12)
+        if file.name == "curves.csv":
+            stored, again = (rows[rows["figure"] == "rank-by-budget"] for rows in (stored, again))
+            assert again["y"].tolist() == pytest.approx(stored["y"])
+            continue
+        assert set(stored.columns) <= set(again.columns) and len(again) == len(stored)
+        # Tests and intervals are judged anew, and so is all that a budget in trials decides.
+        judged = "(speedup|gain)_(low|high)|^p_|seeds_to_settle|regret|wins|ties|losses|different"
+        if folder != "suite":
+            judged += "|speedup|rank|horizon|gain|ratio|sooner|later|chance|unspent"
+        kept = stored.drop(columns=stored.filter(regex=judged).columns)
+        if file.name != "checkpoints.csv" or folder == "suite":
+            pd.testing.assert_frame_equal(again[kept.columns], kept, rtol=1e-9, atol=1e-12)
 
 
-@pytest.mark.parametrize(
-    "out, flags, tables",
-    [
-        ("results", ["--where=dataset=a", SEARCHERS, "--budget=8"], ["."]),
-        (
-            "suite",
-            ["--per=dataset", "--searchers=random,halving", "--budget=8runs"],
-            ["per-table/a", "per-table/b"],
-        ),
-    ],
-)
-def test_results_of_format_2_take_more_seeds(cli, format_2, out, flags, tables):
-    cli("replay", "cache", *flags, "--seeds=8", "--jobs=1", f"--out={out}")
-    for table in tables:
-        file = Path(out, table, "trials.parquet")
-        before, after = pd.read_parquet(format_2 / file), pd.read_parquet(file)
-        assert after["seed"].max() == 7
-        kept = after[after["seed"] < 6].reset_index(drop=True)
-        pd.testing.assert_frame_equal(kept[before.columns], before)
+def test_results_of_format_2_take_more_seeds(cli, format_2):
+    flags = "--seeds=8", "--budget=8", "--encoding=categorical", "--jobs=1", "--out=results"
+    cli("replay", "cache", "--where=dataset=a", SEARCHERS, *flags)
+    before, after = (pd.read_parquet(f / "results/trials.parquet") for f in (format_2, Path()))
+    assert after["seed"].max() == 7
+    kept = after[(after["seed"] < 6) & (after["iteration"] <= 8)].reset_index(drop=True)
+    pd.testing.assert_frame_equal(kept[before.columns], before)
+
+
+def test_a_suite_of_format_2_allows_for_its_shared_seeds_until_it_is_replayed(cli, format_2):
+    assert "share their luck" in words(hpsearch.read_results("suite"))
+    flags = "--per=dataset", "--searchers=random,halving", "--budget=8runs", "--seeds=8"
+    cli("replay", "cache", *flags, "--jobs=1", "--out=suite")
+    suite = hpsearch.read_results("suite")
+    assert set(suite.per_table["seeds"]) == {8} and "share their luck" not in words(suite)

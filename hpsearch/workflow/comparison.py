@@ -38,7 +38,7 @@ class Comparison(Reportable):
     An estimate on a sampled table shows no predicted score as measured. So its `summary` and
     `searches` have no scores, `trials` has `estimated_score`, and `checkpoints` and `baseline` are
     empty. `metadata.model.r2` is the model's cross-validated quality. Only an estimate fills
-    `parameters`: a row for each, with its `importance`, the good rows' `low` and `high` or
+    `parameters`: a row for each, with its `importance`, the good rows' `low`, `high` and other
     `values`, and the `end` at which its range may be cut too short.
     """
 

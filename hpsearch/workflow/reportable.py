@@ -32,7 +32,7 @@ class Reportable(ABC):
     ) -> Path:
         """Write the data and, unless `report` is false, the report. Returns the folder.
 
-        Another table's results in `out` are replaced only with `overwrite`.
+        Results in `out` on any other table are replaced only with `overwrite`.
         """
 
     def plot(self, name: str = "speedup", ax: Axes | None = None) -> Axes:

@@ -26,12 +26,7 @@ import hpsearch
 
 TRIALS = 96
 table = hpsearch.read_table("imdb-lstm-small")
-space = {
-    p.name: config_space.randint(0, len(p.values) - 1)
-    if p.ordered
-    else config_space.choice(list(range(len(p.values))))
-    for p in table.space.parameters
-}
+space = {p.name: config_space.choice(list(range(len(p.values)))) for p in table.space.parameters}
 # Each of our searchers, its counterpart, and our seeds in a round.
 RIVALS = {
     "random": (lambda **given: baselines.RandomSearch(space, ["score"], **given), 1000),
@@ -66,13 +61,18 @@ def simulate(make_scheduler, seed):
     return tuner.tuning_status.num_trials_completed
 
 
+def replay(name, seeds, budget):
+    options = {"seeds": seeds, "budget": budget, "encoding": "categorical", "jobs": 1}
+    return hpsearch.compare(table, [name], **options)
+
+
 def race(name):
     make_scheduler, seeds = RIVALS[name]
-    hpsearch.compare(table, [name], seeds=1, budget=12, jobs=1)
+    replay(name, 1, 12)
     seconds, counts = alternate(
         range(2),
         theirs=lambda seed: simulate(make_scheduler, seed),
-        ours=lambda _: hpsearch.compare(table, [name], seeds=seeds, budget=TRIALS, jobs=1),
+        ours=lambda _: replay(name, seeds, TRIALS),
     )
     theirs = seconds["theirs"]
     ours = seconds["ours"] / seeds

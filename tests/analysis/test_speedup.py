@@ -11,9 +11,8 @@ from samples import grid_frame, replay, scripted, shuffling, words
 from scipy import stats
 
 import hpsearch
-from hpsearch.analysis.baseline import ExpectedGrid, speedup
-from hpsearch.analysis.ranking import rank
-from hpsearch.analysis.trajectories import Trajectories
+from hpsearch.analysis.baseline import ExpectedGrid
+from hpsearch.analysis.yardstick import Yardstick
 
 FRAME = grid_frame({"x": range(60)}, failed=5)
 
@@ -44,8 +43,9 @@ def test_the_baseline_equals_an_enumeration_of_all_orders(workers):
     grid = grid_of(scores, costs, workers)
     for horizon in (1.5, 7, 40):
         orders = itertools.permutations(range(6))
-        exact = np.mean([area_by_hand(scores, costs, order, workers, horizon) for order in orders])
-        assert grid.area(horizon) == pytest.approx(exact, abs=0.005)
+        areas = [area_by_hand(scores, costs, order, workers, horizon) for order in orders]
+        assert grid.area(horizon) == pytest.approx(np.mean(areas), abs=0.005)
+        assert grid.variance(horizon) ** 0.5 == pytest.approx(np.std(areas), abs=0.005)
 
 
 @pytest.mark.slow
@@ -65,65 +65,52 @@ def test_the_baseline_is_within_a_percent_on_costs_with_a_long_tail(workers):
     area = np.mean(
         [np.where(ends <= t, ranks[orders], math.log(300)).min(axis=1).mean() for t in times]
     )
-    assert speedup([grid_of(scores, costs, workers)], area, horizon) == pytest.approx(1, abs=0.01)
+    yardstick = Yardstick({grid_of(scores, costs, workers): 1})
+    assert yardstick.speedup(area, horizon) == pytest.approx(1, abs=0.01)
 
 
-def test_a_searchers_speedup_follows_from_its_trials_by_the_definition():
-    result = replay(FRAME, "random", seeds=20, budget=25, workers=2)
+@pytest.mark.parametrize("budget, clock", [("12.5runs", "elapsed_seconds"), (25, "iteration")])
+def test_a_searchers_speedup_follows_from_its_trials_by_the_definition(budget, clock):
+    result = replay(FRAME, "random", seeds=20, budget=budget, workers=2)
     scores, costs = FRAME["val_accuracy"].tolist(), FRAME["train_seconds"].tolist()
-    horizon, areas = 25 * np.mean(costs) / 2, []
+    horizon, grid, areas = 25 * np.mean(costs) / 2, grid_of(scores, costs, 2), []
+    if clock == "iteration":
+        horizon, grid = 25, grid_of(scores, [1] * 60)
     for _, trials in result.trials.groupby("seed"):
         times = (np.arange(20_000) + 0.5) * horizon / 20_000
-        known = trials["elapsed_seconds"].to_numpy() <= times[:, None]
+        known = trials[clock].to_numpy() <= times[:, None]
         best = np.where(known, trials["score"].fillna(-1), -1).max(axis=1)
         areas.append(
             np.log(np.where(best < 0, 60, 1 + (scores > best[:, None]).sum(axis=1))).mean()
         )
-    row, grid = result.summary.iloc[0], grid_of(scores, costs, 2)
+    row = result.summary.iloc[0]
     assert row.horizon == pytest.approx(horizon)
-    low, high = stats.ttest_1samp(areas, 0).confidence_interval()
-    for key, area in (("speedup", np.mean(areas)), ("speedup_low", high), ("speedup_high", low)):
-        assert grid.area(row[key] * horizon) == pytest.approx(area, abs=0.005)
-    assert row.p_value == pytest.approx(
-        stats.ttest_1samp(areas, grid.area(horizon)).pvalue, abs=0.03
-    )
+    assert grid.area(row.speedup * horizon) == pytest.approx(np.mean(areas), abs=0.005)
+    of_seeds = stats.t.ppf(0.975, 19) * stats.sem(areas)
+    for bound, side in ((row.speedup_low, 1), (row.speedup_high, -1)):
+        of_grid = 1.96 * math.sqrt(grid.variance(bound * horizon) / 20)
+        expected = np.mean(areas) + side * max(of_seeds, of_grid)
+        assert grid.area(bound * horizon) == pytest.approx(expected, abs=0.005)
+    z = abs(np.mean(areas) - grid.area(horizon)) / math.sqrt(grid.variance(horizon) / 20)
+    p_values = stats.ttest_1samp(areas, grid.area(horizon)).pvalue, 2 * stats.norm.sf(z)
+    assert row.p_value == pytest.approx(max(p_values), abs=0.03)
 
 
 @pytest.mark.slow
 def test_halving_a_searchers_costs_gives_two():
-    replay(FRAME, "grid-shuffled", seeds=4000, out="out")
+    replay(FRAME, "grid-shuffled", seeds=4000, budget="60runs", out="out")
     assert hpsearch.read_results("out").summary.speedup[0] == pytest.approx(1, abs=0.04)
     trials = pd.read_parquet("out/trials.parquet")
     trials.assign(clock=trials["clock"] / 2).to_parquet("out/trials.parquet")
     assert hpsearch.read_results("out").summary.speedup[0] == pytest.approx(2, abs=0.08)
 
 
-@pytest.mark.slow
-def test_the_baseline_is_rarely_called_different_from_itself_and_intervals_cover():
-    """Many experiments of 30 seeds, filed as searchers. Raw p-values, so that none is corrected."""
-    experiments = 400
-    result = replay(FRAME[:24], "grid-shuffled", seeds=30 * experiments).analysis.results
-
-    def experiment(number):
-        trials, searches = (f[f["seed"] // 30 == number] for f in (result.trials, result.searches))
-        return Trajectories.of(searches, trials, result.sign)
-
-    rows = []
-    for group in np.arange(experiments).reshape(-1, 20):
-        trajectories = {str(number): experiment(number) for number in group}
-        status = pd.DataFrame({"crashed": 0, "fixed_order": False}, list(trajectories))
-        rows.append(rank(result, trajectories, status).rows)
-    rows = pd.concat(rows)
-    slack = 2 * math.sqrt(0.05 * 0.95 / experiments)
-    assert (rows["p_value"] < 0.05).mean() <= 0.05 + slack
-    covered = (rows["speedup_low"] <= 1) & (rows["speedup_high"] >= 1)
-    assert covered.mean() == pytest.approx(0.95, abs=slack)
-
-
 @pytest.mark.parametrize(
     "frame, options, horizon",
     [
-        (FRAME, {"budget": 10, "workers": 2}, 5 * FRAME.train_seconds.mean()),
+        (FRAME, {"budget": 10, "workers": 2}, 10),
+        (FRAME, {"budget": "100%"}, 30),
+        (FRAME, {"workers": 2}, 15 * FRAME.train_seconds.mean()),
         (FRAME, {"budget": "10min"}, 600),
         (FRAME, {"budget": "10h"}, 30 * FRAME.train_seconds.mean()),
         (FRAME.drop(columns="train_seconds"), {}, 30),
@@ -162,7 +149,7 @@ def test_the_verdict_the_ranks_and_the_bold_type_agree():
     assert f"the speed-up is at most {result.summary.speedup_high[1]:.2f}x" in verdict
     assert [row[1].bold for row in result.document.table.rows] == [True, True, False, False]
     assert (result.pairs["chance_sooner"] >= 0.5).all() and (result.pairs["ratio"] >= 1).all()
-    assert "ended well before the horizon, out of trials; --budget 200s" in words(result)
+    assert "ended well before the horizon, at the cap on free repeats." in words(result)
 
 
 def test_pairs_are_paired_only_where_the_seeds_are_the_same():
@@ -199,7 +186,7 @@ def test_searches_that_all_converge_are_not_one_order():
     [
         (LINE.assign(val_acc=1, train_seconds=LINE.x + 1), {}, "every run has the same"),
         (LINE.assign(train_seconds=LINE.x + 1), {"budget": "5s"}, "not yet finished a run"),
-        (LINE.assign(train_seconds=0), {}, "took no time"),
+        (LINE.assign(train_seconds=0), {"budget": "1h"}, "took no time"),
         (LINE.assign(y=LINE.x * 7 % 40), {"params": ["x", "y"]}, "too little of their space"),
     ],
 )

@@ -13,6 +13,7 @@ from scipy import stats
 
 import hpsearch
 from hpsearch.analysis import statistics
+from hpsearch.analysis.differences import between, from_zero
 from hpsearch.analysis.statistics import Estimate
 from hpsearch.report.text import wording
 
@@ -56,11 +57,17 @@ def test_holm():
 
 def test_differences_are_scipys_t_tests():
     a, b = np.random.default_rng(0).normal(size=(2, 12))
-    assert statistics.difference(a, 0.3).p_value == pytest.approx(stats.ttest_1samp(a, 0.3).pvalue)
-    assert statistics.difference(a, b).p_value == pytest.approx(stats.ttest_rel(a, b).pvalue)
-    welch = stats.ttest_ind(a, b[:5], equal_var=False).pvalue
-    assert statistics.difference(a, b[:5], paired=False).p_value == pytest.approx(welch)
-    assert (statistics.difference(a, a).p_value, statistics.difference(a, a + 1).p_value) == (1, 0)
+    assert from_zero(a - 0.3).p_value == pytest.approx(stats.ttest_1samp(a, 0.3).pvalue)
+    paired = between(a, b, paired=True)
+    assert paired.p_value == pytest.approx(stats.ttest_rel(a, b).pvalue)
+    assert paired.gap + paired.margin == pytest.approx(
+        stats.ttest_rel(a, b).confidence_interval().high
+    )
+    # The smaller sample scatters more, so only the degrees of freedom are not Welch's own.
+    welch = stats.ttest_ind(a, 3 * b[:5], equal_var=False)
+    expected = 2 * stats.t.sf(abs(welch.statistic), 4)
+    assert between(a, 3 * b[:5], paired=False).p_value == pytest.approx(expected)
+    assert (between(a, a, True).p_value, between(a, a + 1, True).p_value) == (1, 2**-11)
 
 
 def test_the_seeds_to_settle_show_a_difference_four_times_in_five():
@@ -88,7 +95,7 @@ def test_the_exact_baseline_equals_enumeration(values):
 
 def test_the_baseline_of_a_minimised_table_with_a_failure_and_training_seeds():
     frame = pd.DataFrame({"x": [0, 0, 1, 1], "seed": [0, 1, 0, 1], "val_loss": [1, 3, None, 5]})
-    baseline = replay(frame, "random", seeds=4).baseline
+    baseline = replay(frame, "random", seeds=4, budget=2).baseline
     # The two training seeds give the losses (1, 5) and (3, 5).
     assert baseline["with_replacement"].tolist() == pytest.approx([3.5, (2 + 3.5) / 2])
     assert baseline["without_replacement"].tolist() == pytest.approx([3.5, 2])

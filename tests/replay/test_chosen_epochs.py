@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import CATEGORICAL, grid_frame, replay, without_measured_time, words
+from samples import CATEGORICAL, grid_frame, replay, scripted, without_measured_time, words
 
 import hpsearch
 from hpsearch import WAIT, Train, UserError
+from hpsearch.replay.budgets import FREE_REPEATS_A_RUN
 
 TABLE = pd.DataFrame(
     {
@@ -149,53 +150,30 @@ def test_a_searcher_knows_the_epochs_and_the_values():
     assert seen[-1][0] == 1
 
 
-LATE = """
-import hpsearch
-class Late:
-    def __init__(self, space, seed):
-        short = [hpsearch.Train(p, 1) if seed else p for p in space.points[2:]]
-        self.requests = iter(space.points[:2] + short)
-    def ask(self):
-        return next(self.requests, None)
-    def tell(self, request, outcome):
-        pass
-"""
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_budget_in_trials_counts_a_part_of_a_run_as_its_share_and_a_repeat_as_one(workers):
+    requests = (1, 1), (1, 2), (0, 1), 1, 1, 3, (0, 2), 0, 2
+    result = replay(TABLE, asking(*requests), budget=4, workers=workers)
+    # Configuration 3 has one epoch. The trial that would end past the budget does not count.
+    assert (3 * result.trials["trials_spent"]).tolist() == pytest.approx(
+        [1, 2, 3, 4, 7, 10, 11, 12]
+    )
+    result = replay(TABLE, asking(*requests), budget=3, workers=workers)
+    assert len(result.trials) == 5 and result.searches["stopped_by"][0] == "trials"
 
 
-@pytest.mark.parametrize(
-    "searcher, timed, jobs",
-    [
-        ("halving", True, 1),
-        ("optuna-random:pruner=median", False, 1),
-        ("late.py:Late", True, 1),
-        ("late.py:Late", False, 1),
-        pytest.param("late.py:Late", True, 2, marks=pytest.mark.slow),
-    ],
-)
-@pytest.mark.slow
-def test_the_default_budget_is_a_time_once_any_searcher_stops_early(searcher, timed, jobs):
-    Path("late.py").write_text(LATE)
-    frame = grid_frame(CATEGORICAL, epochs=3)
-    if not timed:
-        frame = frame.drop(columns="train_seconds")
-    options = {"searchers": ["random", searcher], "seeds": 3, "jobs": jobs}
-    plain = replay(frame, "random")
-    for _ in range(2):
-        suite = hpsearch.compare({"a": frame, "b": frame}, out="out", **options)
-        assert "the training time of half the table" in words(suite)
-    given = hpsearch.compare(frame, budget="6runs", **options)
-    for result in (suite["a"], suite["b"]):
-        assert result.metadata.budget.seconds == pytest.approx(plain.summary.horizon[0])
-        pd.testing.assert_frame_equal(result.trials, given.trials)
-    assert ("chose the epoch" in words(suite)) == ("pruner" not in searcher)
+@pytest.mark.parametrize("workers", [1, 4])
+def test_pruned_trials_leave_room_for_more(workers):
+    frame = grid_frame({"x": range(30)}, epochs=4)
+    pruning = scripted(*range(30), prune_below=[2] * 30)
+    assert len(replay(frame, pruning, budget=3, workers=workers).trials) == 12
 
 
-def test_searches_kept_from_a_budget_in_trials_do_not_make_it_the_default():
-    Path("late.py").write_text(LATE)
-    frame = grid_frame(CATEGORICAL, epochs=3)
-    for budget in (12, None):
-        result = replay(frame, "late.py:Late", seeds=2, budget=budget, out="out")
-        assert bool(result.metadata.budget.seconds) == (budget is None)
+def test_free_repeats_are_capped_in_all_and_not_only_in_a_row():
+    frame = grid_frame({"x": range(40)}).assign(train_seconds=1)
+    search = replay(frame, scripted(*np.repeat(range(40), 11).tolist())).searches.iloc[0]
+    assert search.stopped_by == "cap"
+    assert search.iterations - search.distinct == FREE_REPEATS_A_RUN * 20
 
 
 def test_a_report_on_the_other_searchers_names_the_budget_that_they_had(cli):
@@ -217,14 +195,13 @@ def test_the_verdict_says_when_time_was_left_unspent():
     frame = grid_frame({"x": range(20)}, epochs=2).assign(train_seconds=1)
 
     def stuck(space, seed):
-        return asking(*[(x, 1) for x in range(seed, seed + 5)] * 99)(space, seed)
+        return asking(*[(x, 1) for x in range(seed % 15, seed % 15 + 5)] * 99)(space, seed)
 
-    said = "stuck stopped at the cap on repeats, with 75% of the time unspent"
+    said = "stuck stopped at the cap on repeats, with 75% of the budget unspent"
     assert said in replay(frame, stuck, seeds=3).document.verdict
     assert said in replay({"a": frame, "b": frame}, stuck, seeds=3).document.verdict
-    assert (
-        "ran out of trials, with 75%" in replay(frame, stuck, seeds=3, budget=10).document.verdict
-    )
+    # In trials, a repeat spends the budget too.
+    assert "unspent" not in words(replay(frame, stuck, seeds=3, budget=10))
     assert "unspent" not in words(replay(frame, "halving", seeds=3))
 
 

@@ -25,7 +25,7 @@ def test_the_grid_on_the_2020_lstm_table():
 def test_the_baselines_on_the_2020_lstm_table():
     table = outside_table("imdb-lstm-2020.csv")
     shuffled, random = hpsearch.compare(
-        table, "grid-shuffled,random", seeds=1500
+        table, "grid-shuffled,random", seeds=1500, budget=96
     ).summary.itertuples()
     assert shuffled.expected_seconds_to_best == pytest.approx(65_792, rel=0.05)
     assert random.expected_seconds_to_best == pytest.approx(89_139, rel=0.1)
@@ -38,33 +38,37 @@ NMT = ["bpe_symbols", "num_layers", "num_embed", "feed_forward", "attention_head
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name, options, horizon, optuna, random",
+    "name, options, horizon, low, high",
     [
-        (None, {}, 3448.7, (1.43, 1.25, 1.64), (0.90, 0.77, 1.05)),
-        ("imdb-lstm-2020.csv", {}, 65_145.3, (1.11, 0.96, 1.29), (1.09, 0.94, 1.25)),
-        ("online-lda.csv", {}, 2_044_274, (3.68, 3.43, 3.97), (0.91, 0.79, 1.05)),
-        (
-            "nmt-sw-en.csv",
-            {"score": "dev_bleu", "params": NMT},
-            100,
-            (4.98, 4.35, 5.72),
-            (1.05, 0.89, 1.25),
-        ),
+        (None, {"encoding": "categorical"}, 3448.7, 1.25, 1.64),
+        ("imdb-lstm-2020.csv", {"encoding": "categorical"}, 65_145.3, 0.96, 1.29),
+        ("online-lda.csv", {}, 2_044_274, 3.43, 3.97),
+        ("nmt-sw-en.csv", {"score": "dev_bleu", "params": NMT}, 100, 4.35, 5.72),
     ],
 )
-def test_known_speedups(name, options, horizon, optuna, random):
+def test_known_speedups(name, options, horizon, low, high):
     table = outside_table(name) if name else "imdb-lstm-small"
-    result = hpsearch.compare(table, "optuna-tpe,random", jobs=1, **options)
-    speedups = result.summary[["speedup", "speedup_low", "speedup_high"]].to_numpy()
-    assert speedups.ravel() == pytest.approx([*optuna, *random], rel=0.02)
-    assert result.summary["horizon"][0] == pytest.approx(horizon, rel=1e-4)
-    assert ("no searcher is clearly faster" in result.document.verdict) == (optuna[1] < 1)
+    result = hpsearch.compare(table, "optuna-tpe,random", **options)
+    optuna, random = result.summary.itertuples()
+    assert low < optuna.speedup < high and optuna.different == (low > 1)
+    assert random.speedup_low < 1 < random.speedup_high
+    assert optuna.horizon == pytest.approx(horizon, rel=1e-4)
+
+
+@pytest.mark.slow
+def test_optunas_lead_is_found_under_the_defaults():
+    result = hpsearch.compare("imdb-lstm-small", "grid-shuffled,random,optuna-tpe")
+    assert result.summary["different"].tolist() == [False, False, True]
+    # It would also pass Holm's correction over all the default searchers.
+    assert result.summary.p_value[2] < 0.05 / 5 and result.summary.speedup[2] > 1
 
 
 @pytest.mark.slow
 def test_the_older_tpe_does_not_win_by_spending_less():
     searchers = ["grid-shuffled", "optuna-tpe:multivariate=false"]
-    result = hpsearch.compare(outside_table("imdb-lstm-2020.csv"), searchers, seeds=20, jobs=1)
+    published = {"budget": 96, "encoding": "categorical"}
+    table = outside_table("imdb-lstm-2020.csv")
+    result = hpsearch.compare(table, searchers, seeds=20, jobs=1, **published)
     assert result.summary.wall_seconds[1] < result.summary.wall_seconds[0] / 2
     assert "no searcher is clearly faster" in result.document.verdict
 

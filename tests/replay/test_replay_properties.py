@@ -76,7 +76,7 @@ def test_test_scores_and_row_order_change_no_trial(case, seed):
 
 
 def test_random_search_meets_as_many_configurations_as_theory_says():
-    result = replay(grid_frame(CATEGORICAL), "random", seeds=3000)
+    result = replay(grid_frame(CATEGORICAL), "random", seeds=3000, budget=12)
     chance = 1 - (11 / 12) ** 12
     assert result.summary.found_best[0] == pytest.approx(chance, abs=0.03)
     assert result.summary.distinct[0] == pytest.approx(12 * chance, abs=0.1)

@@ -31,7 +31,7 @@ EPOCHS = pd.DataFrame(
 
 
 def test_a_free_repeat_uses_an_iteration_and_no_time():
-    result = replay(TABLE, scripted(0, 1, 0, 2))
+    result = replay(TABLE, scripted(0, 1, 0, 2), budget=4)
     assert result.trials["cost_seconds"].tolist() == [10, 20, 0, 5]
     assert result.trials["elapsed_seconds"].tolist() == [10, 30, 30, 35]
     assert result.trials["repeat"].tolist() == [False, False, True, False]
@@ -45,13 +45,13 @@ def test_a_free_repeat_uses_an_iteration_and_no_time():
 
 
 def test_a_charged_repeat_costs_again():
-    result = replay(TABLE, scripted(0, 1, 0), repeats="charged")
+    result = replay(TABLE, scripted(0, 1, 0), repeats="charged", budget=3)
     assert result.trials["elapsed_seconds"].tolist() == [10, 30, 40]
 
 
 @pytest.mark.parametrize("order, test_score", [((1, 3), 0.85), ((3, 1), 0.95)])
 def test_the_earliest_of_a_tie_is_the_pick_and_either_is_the_best(order, test_score):
-    search = replay(TABLE, scripted(*order)).searches.iloc[0]
+    search = replay(TABLE, scripted(*order), budget=2).searches.iloc[0]
     assert (search.pick_iteration, search.test_score, search.found_best) == (1, test_score, True)
 
 
@@ -91,7 +91,7 @@ def test_the_grid_goes_through_sorted_values_and_in_full_unless_a_budget_is_give
     frame = pd.DataFrame({"b": np.repeat([True, False], 60), "a": np.tile(np.arange(60, 0, -1), 2)})
     frame["val_loss"] = np.arange(120.0)
     result = hpsearch.compare(frame, ["grid", "random"], seeds=1)
-    assert result.searches["iterations"].tolist() == [120, 100]
+    assert result.searches["distinct"].tolist() == [120, 60]
     assert result.trials[["param_b", "param_a"]][:2].values.tolist() == [[False, 1], [False, 2]]
     assert replay(frame, "grid", budget="25%").searches.iterations[0] == 30
     assert result.searches[["train_seconds", "wall_seconds"]].isna().all(axis=None)
@@ -111,7 +111,7 @@ def test_an_inactive_parameter_is_not_a_hole():
     frame = pd.DataFrame(
         {"beta": [None, 0.5, 0.9], "method": ["adam", "sgd", "sgd"], "val_loss": [1, 2, 3]}
     )
-    trials = replay(frame, scripted((0, 0), (1, 0), (1, 1))).trials
+    trials = replay(frame, scripted((0, 0), (1, 0), (1, 1)), budget=3).trials
     assert trials["score"].tolist() == [1, 1, 3]
     assert trials["repeat"].tolist() == [False, True, False]
     assert not trials["neighbour"].any()
@@ -119,7 +119,7 @@ def test_an_inactive_parameter_is_not_a_hole():
 
 def test_a_search_meets_one_training_seed_and_the_best_is_the_best_mean():
     frame = pd.DataFrame({"x": [0, 0, 1, 1], "seed": [0, 1, 0, 1], "val_acc": [0.9, 0.1, 0.6, 0.6]})
-    searches = hpsearch.compare(frame, ["grid", "grid-shuffled"], seeds=2).searches
+    searches = hpsearch.compare(frame, ["grid", "grid-shuffled"], seeds=2, budget=2).searches
     assert searches["val_score"].tolist() == [0.9, 0.6, 0.9, 0.6]
     assert searches["found_best"].tolist() == [False, True, False, True]
 
@@ -148,7 +148,7 @@ def test_a_pruned_trial_is_a_pick_only_under_the_best_epoch():
 
 def test_a_result_reaches_the_searcher_when_its_run_ends():
     log = []
-    result = replay(TABLE, scripted(3, 0, 1, 2, log=log), workers=2)
+    result = replay(TABLE, scripted(3, 0, 1, 2, log=log), workers=2, budget=4)
     assert [event[:2] for event in log] == [
         *[("ask", 3), ("ask", 0), ("complete", 0), ("ask", 1)],
         *[("complete", 1), ("ask", 2), ("complete", 2), ("complete", 3)],
@@ -159,7 +159,7 @@ def test_a_result_reaches_the_searcher_when_its_run_ends():
 
 
 def test_two_workers_never_pay_twice_and_never_learn_early():
-    trials = replay(TABLE, scripted(1, 1, 0), workers=2).trials
+    trials = replay(TABLE, scripted(1, 1, 0), workers=2, budget=3).trials
     assert trials["cost_seconds"].tolist() == [20, 0, 10]
     assert trials["elapsed_seconds"].tolist() == [20, 20, 30]
 
@@ -210,9 +210,10 @@ def test_a_searchers_own_time_is_cpu_time():
 
 
 def test_a_cap_ends_endless_free_repeats():
-    result = replay(TABLE, scripted(*[0] * 5000), budget="1h")
-    assert (result.searches.iterations[0], result.searches.stopped_by[0]) == (101, "cap")
-    assert "cap on free repeats; --repeats charged" in words(result)
+    result = replay(TABLE, scripted(*[0] * 5000), budget="10runs")
+    # One training, and one and a half free repeats for each run of the budget.
+    assert (result.searches.iterations[0], result.searches.stopped_by[0]) == (16, "cap")
+    assert "cap on" in words(result) and "--repeats" not in words(result)
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_users_text_stays_text_in_html_markdown_and_figures(awkward):
     figure = (awkward / "figures/rank-by-time.svg").read_text()
     assert "_grid" in figure and "$x$" in figure and "DejaVuSans-Oblique" not in figure
     names = {path.stem for path in (awkward / "figures").iterdir()}
-    assert len(list((awkward / "figures").iterdir())) == 3 * len(names) == 21
+    assert len(list((awkward / "figures").iterdir())) == 3 * len(names) == 24
 
 
 def columns_of(result, name):
@@ -123,7 +123,8 @@ def test_no_column_is_lost_to_a_name_like_one_of_our_headings():
     result = replay(hpsearch.read_table(frame, **roles), "grid", by="Failed")
     headings, row = columns_of(result, "summary")
     assert headings == ["Searcher", "Speed-up", "Iterations", "Iterations", "Wall time (s)"]
-    assert row[2:4] == ["0.8", "8"]
+    # By the horizon, the grid has met half of the table.
+    assert row[2:4] == ["0.3", "not reached"]
     assert columns_of(result, "usual-picks") == (
         ["Searcher", *parameters, "Seeds"],
         ["grid", "b", "4", "8", "100%"],

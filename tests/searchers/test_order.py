@@ -52,16 +52,16 @@ def orders_given(values, seeds=40, **options):
 @pytest.mark.parametrize(
     "values, ordered",
     [
-        ([1, 2], False),
+        ([1, 2], True),
         ([1, 2, 4], True),
         ([0.5, 1, 2], True),
-        ([None, 1, 2], False),
+        ([None, 1], False),
         ([None, 1, 2, 4], True),
         ([False, True], False),
         (LETTERS, False),
     ],
 )
-def test_three_or_more_numbers_are_ordered(values, ordered):
+def test_numbers_are_ordered(values, ordered):
     frame = grid_frame({"x": values, "y": [1, 2]})
     for encoding, expected in {"auto": ordered, "categorical": False, "ordered": True}.items():
         [space] = spaces_given(frame, 1, encoding=encoding)

@@ -39,12 +39,11 @@ def suite():
 
 @pytest.mark.slow
 def test_the_figures_across_tables_equal_an_independent_calculation(suite):
-    alone = {
-        name: hpsearch.compare(rising(seed), SEARCHERS, seeds=12, jobs=1).summary.set_index(
-            "searcher"
-        )
-        for seed, name in enumerate(suite.per_table["table"].unique())
-    }
+    alone = {}
+    for seed, name in enumerate(suite.per_table["table"].unique()):
+        first_seed = suite[name].metadata.seed_offset
+        result = hpsearch.compare(rising(seed), SEARCHERS, seeds=12, jobs=1, first_seed=first_seed)
+        alone[name] = result.summary.set_index("searcher")
     speedups, different = (
         pd.DataFrame({t: s[key] for t, s in alone.items()}).T for key in ("speedup", "different")
     )
@@ -52,7 +51,9 @@ def test_the_figures_across_tables_equal_an_independent_calculation(suite):
     logs = np.log(speedups)
     for row in suite.across.itertuples():
         own, clear = logs[row.searcher], different[row.searcher]
-        interval = np.exp(stats.ttest_1samp(own, 0).confidence_interval())
+        errors = suite.per_table.query("searcher == @row.searcher")["log_error"]
+        error = np.sqrt(max(own.var(), (errors**2).mean()) / len(own))
+        interval = np.exp(stats.t.interval(0.95, len(own) - 1, own.mean(), error))
         assert (row.speedup, row.speedup_low, row.speedup_high) == pytest.approx(
             (stats.gmean(np.exp(own)), *interval)
         )
@@ -77,7 +78,13 @@ def test_the_page_links_to_each_tables_own_and_report_gives_it_again(suite, cli)
     links = re.findall(r'<a href="([^"]+)">set &lt;', page)
     assert len(links) == 8 and "set &lt;3&gt;" in Path("out", links[3]).read_text()
     names = {path.stem for path in Path("out/figures").iterdir()}
-    assert names == {"speedup", "critical-difference", "rank-by-budget", "heat-map"}
+    assert names == {
+        "speedup",
+        "speedup-by-budget",
+        "critical-difference",
+        "rank-by-budget",
+        "heat-map",
+    }
     assert len(suite.document.verdict.split()) <= 80
     pd.testing.assert_frame_equal(hpsearch.read_results("out").per_table, suite.per_table)
 
@@ -86,8 +93,10 @@ def test_the_page_links_to_each_tables_own_and_report_gives_it_again(suite, cli)
 def test_the_command_line_resumes_and_equals_a_report_on_separate_replays(cli):
     for seed, name in enumerate("ab"):
         rising(seed).to_csv(f"{name}.csv", index=False)
-        cli("replay", f"{name}.csv", *QUICK)
     assert "results/a+b" in cli("replay", "a.csv", "b.csv", *QUICK).out
+    for name in "ab":
+        first_seed = hpsearch.read_results("results/a+b")[name].metadata.seed_offset
+        cli("replay", f"{name}.csv", *QUICK, f"--first-seed={first_seed}")
     assert cli("replay", "a.csv", "b.csv", *QUICK).err.count("8 of 8 searches are kept") == 2
     separate = hpsearch.read_results("results/a", "results/b")
     assert "no general claim follows" in separate.document.verdict
@@ -108,9 +117,12 @@ def test_a_column_makes_tables(cli):
         "t.csv", index=False
     )
     cli("replay", "t.csv", "--per=dataset", *QUICK, "--out=out")
-    alone = hpsearch.compare(rising(1), "random,grid-shuffled", seeds=4).summary
-    part = hpsearch.read_results("out")["d1"].summary
-    pd.testing.assert_frame_equal(without_measured_time(part), without_measured_time(alone))
+    part = hpsearch.read_results("out")["d1"]
+    first_seed = part.metadata.seed_offset
+    alone = hpsearch.compare(rising(1), "random,grid-shuffled", seeds=4, first_seed=first_seed)
+    pd.testing.assert_frame_equal(
+        without_measured_time(part.summary), without_measured_time(alone.summary)
+    )
 
 
 def test_a_searcher_that_cannot_run_on_a_table_is_named_and_compared_on_the_rest():
@@ -159,7 +171,9 @@ def test_a_public_table_equals_its_packages(name, size, best):
     assert table.mean_scores()[table.best()[0]] == pytest.approx(best, rel=2e-6)
     kind = getattr(hpo_benchmarks, public.TABLES[name].name_there)
     assert sorted(kind.available_dataset_names) == list(public.TABLES[name].tables)
-    theirs, runs = kind(name.partition("/")[2], 0, [table.legend.score, "train_time"]), table.runs()
+    their_score = table.legend.score.replace("balanced_accuracy", "acc")
+    theirs = kind(name.partition("/")[2], 0, [their_score, "train_time"])
+    runs = table.runs()
     for configuration in range(0, size, size // 7):
         own = runs.loc[runs["configuration"] == configuration, ["score", "train_seconds"]]
         assert list(theirs(table.values(configuration)).values()) in own.to_numpy().tolist()

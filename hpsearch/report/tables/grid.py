@@ -115,13 +115,16 @@ def importance(advice: Advice) -> Tabular:
         ("Estimated importance", [percent(share) for share in rows["importance"]]),
     ]
     caption = (
-        "Four in five of the best tenth of the rows have these values. Importance is the share of "
+        "Most of the best tenth of the rows have these values. Importance is the share of "
         "the model's variance that involves the parameter, so the shares can add up to over 100%."
     )
     return Tabular("parameters", "Which parameters matter", [caption], shown, text_columns=2)
 
 
 def _good_values(low: float, high: float, values: str) -> str:
-    if pd.isna(low):
-        return str(values or MISSING)
-    return from_to(*(f"{end:.3g}" if end % 1 else f"{end:.0f}" for end in (low, high)))
+    parts = []
+    if not pd.isna(low):
+        parts.append(from_to(*(f"{end:.3g}" if end % 1 else f"{end:.0f}" for end in (low, high))))
+    if not pd.isna(values):
+        parts.append(values)
+    return ", ".join(parts) or MISSING

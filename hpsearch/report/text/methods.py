@@ -10,12 +10,12 @@ from hpsearch.report.text.bibliography import HOLM, caveats, keys, references, s
 from hpsearch.report.text.captions import speedup_meaning
 from hpsearch.report.text.table_facts import provenance, value_list
 from hpsearch.report.text.terms import Terms
-from hpsearch.report.text.wording import counted, in_prose, listed, rough
+from hpsearch.report.text.wording import counted, in_prose, listed
 from hpsearch.results.metadata import Metadata
 from hpsearch.results.results import Results
 
 _ENCODINGS = {
-    "auto": "numbers with three or more values as an integer range, and all else as categories",
+    "auto": "numbers as an integer range, and all else as categories",
     "ordered": "all as integer ranges",
     "categorical": "all as categories",
 }
@@ -89,10 +89,10 @@ def _on_rules(metadata: Metadata, terms: Terms, effort: str) -> Iterator[str]:
             "epochs."
         )
     elif rules.repeats == "free" and metadata.budget.runs and metadata.budget.free_repeats:
-        cap = rough(metadata.budget.free_repeats / metadata.budget.runs)
+        cap = metadata.budget.free_repeats / metadata.budget.runs
         yield (
             f"A search also ended after {metadata.budget.most_free_repeats} free repeats in a row, "
-            f"or {cap} in all for each average run of its budget."
+            f"or {cap:g} in all for each average run of its budget."
         )
     failed = "the table's worst score"
     if rules.failures == "native":
@@ -106,8 +106,10 @@ def _on_libraries(metadata: Metadata, terms: Terms) -> Iterator[str]:
         encodings = _EARLIER_ENCODINGS if metadata.earlier_rules else _ENCODINGS
         yield (
             "Libraries ran at their defaults except as stated, on indices into each parameter's "
-            f"sorted values: {encodings[metadata.rules.encoding]}."
+            f"values: {encodings[metadata.rules.encoding]}."
         )
+        if not metadata.earlier_rules:
+            yield "Where a searcher uses the order of text or None, each seed drew a new one."
     for clause, _ in terms.clauses({record.name: record.entry.departure for record in records}):
         yield f"{clause}."
     versions = listed(f"{name} {version}" for name, version in metadata.versions.items())
