@@ -1,7 +1,6 @@
 """Searchers that choose their epochs, against cases worked by hand and over made-up tables."""
 
 import shlex
-from pathlib import Path
 
 import numpy as np
 import pandas as pd

@@ -13,7 +13,7 @@ SPACES = pytest.mark.parametrize(
 
 
 def is_ordered(values):
-    return len(values) >= 3 and not isinstance(values[0], str)
+    return len(values) > 1 and not isinstance(values[0], str | bool)
 
 
 class Script:

@@ -257,7 +257,7 @@ def conditional_loss(asked, method, beta, lr):
 def test_optuna_suggests_a_conditional_parameter_only_where_it_is_active():
     def objective(trial):
         method = trial.suggest_categorical("method", [0, 1])
-        beta = trial.suggest_categorical("beta", [0, 1]) if method else None
+        beta = trial.suggest_int("beta", 0, 1) if method else None
         return conditional_loss(asked, method, beta, trial.suggest_int("lr", 0, 2))
 
     asked = []
@@ -268,7 +268,7 @@ def test_optuna_suggests_a_conditional_parameter_only_where_it_is_active():
 def test_hyperopt_nests_a_conditional_parameter_in_its_parent():
     asked = []
     space = [
-        hp.choice("method", [(0, None), (1, hp.choice("beta", [0, 1]))]),
+        hp.choice("method", [(0, None), (1, hp.uniformint("beta", 0, 1))]),
         hp.uniformint("lr", 0, 2),
     ]
     fmin(lambda drawn: conditional_loss(asked, *drawn[0], drawn[1]), space, tpe.suggest, 40, 0)

@@ -35,7 +35,7 @@ for facade, function, budgets in (
     (smac.HyperparameterOptimizationFacade, whole, {}),
     (smac.MultiFidelityFacade, part, {"min_budget": 1, "max_budget": 9}),
 ):
-    space = ConfigurationSpace({"a": (0, 11), "b": [0, 1], "c": (0, 7)})
+    space = ConfigurationSpace({"a": (0, 11), "b": (0, 1), "c": (0, 7)})
     scenario = smac.Scenario(space, deterministic=True, n_trials=20, seed=1, **budgets)
     facade(scenario, function, logging_level=False).optimize()
 print(json.dumps(asked))

@@ -8,8 +8,6 @@ sequence reversed within its own length.
 import torch
 from torch import Tensor, nn
 
-from hpsearch.tasks.sentiment.graphs import side_by_side
-
 # Few enough to stay in a core's cache.
 _DRAWS_AT_ONCE = 2**15
 
@@ -67,10 +65,9 @@ class Classifier(nn.Module):
                     inputs = torch.cat([inputs, reverse(states[1])], 2)
                 if masks:
                     inputs = inputs * masks[layer - 1].to(inputs.dtype).div_(self._keep)
+            states = [forward_lstm(inputs)[0]]
             if self.backwards:
-                states = side_by_side(forward_lstm, inputs, self.backwards[layer], reverse(inputs))
-            else:
-                states = [forward_lstm(inputs)[0]]
+                states.append(self.backwards[layer](reverse(inputs))[0])
 
         final = [state.flatten(0, 1).index_select(0, final_rows) for state in states]
         logits: Tensor = self.output(torch.cat(final, 1))
