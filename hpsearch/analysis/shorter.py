@@ -31,13 +31,13 @@ type Order = tuple[str | None, str | None]
 
 
 def speedups(contest: Contest) -> pd.DataFrame:
-    """Return each searcher's speed-up by share of the horizon, where that is long enough."""
+    """Return the ranked searchers' speed-ups at each share of the horizon that is long enough."""
     rows = {}
     for share in SHARES:
         horizon = share * contest.horizon
-        if contest.measured and contest.is_long_enough(horizon):
-            measured = contest.measured.items()
-            rows[share] = {name: one.speedup(contest.rival, horizon) for name, one in measured}
+        if contest.ranked and contest.is_long_enough(horizon):
+            ranked = contest.ranked.items()
+            rows[share] = {name: one.speedup(contest.rival, horizon) for name, one in ranked}
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
