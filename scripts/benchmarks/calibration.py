@@ -128,7 +128,9 @@ def errors(kind, budget, workers, searches, seed_counts=SEEDS, most=300):
 
 def too_often(counts):
     """Return the rows whose rate is above 5% by more than chance allows among so many."""
-    chances = stats.binom.sf(counts["made"] - 1, counts["of"], LEVEL)
+    # The tables look alike and meet the same seeds, so together they are hardly more than one.
+    copies = np.where(counts["scope"] == "table", TABLES, 1)
+    chances = stats.binom.sf(counts["made"] // copies - 1, counts["of"] // copies, LEVEL)
     return counts[chances < LEVEL / len(counts)]
 
 
