@@ -30,7 +30,7 @@ class Suite(Reportable):
         tables, `mean_rank`, and its `wins`, `ties` and `losses` against a shuffled grid.
     per_table: a row for each table and searcher, with `speedup`, its interval and `rank`.
     pairs: Wilcoxon's test of each pair of searchers. `friedman` is Friedman's p-value.
-    curves: the points of the figures "speedup" and "rank-by-budget".
+    curves: the points of the figures "speedup", "speedup-by-budget" and "rank-by-budget".
     errors: the searches that raised.
 
     `suite[name]` is that table's own Comparison.

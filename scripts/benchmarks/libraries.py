@@ -32,7 +32,7 @@ from hpsearch.searchers.order import drawn_orders
 from hpsearch.searchers.spec import parse_searchers
 
 TRIALS = 96
-MIXED, ORDERED = "imdb-lstm-small", "mlp-curves/digits"
+CATEGORICAL, ORDERED = "imdb-lstm-small", "mlp-curves/digits"
 
 
 def with_skopt(minimize, parameters, loss, seed, trials, **options):
@@ -110,10 +110,10 @@ class Rival(NamedTuple):
     seeds: int
     """Searches in a round."""
     rounds: int = 3
-    tables: tuple[str, ...] = (MIXED, ORDERED)
+    tables: tuple[str, ...] = (CATEGORICAL, ORDERED)
 
 
-_once = partial(Rival, seeds=1, rounds=1, tables=(MIXED,))
+_once = partial(Rival, seeds=1, rounds=1, tables=(CATEGORICAL,))
 RIVALS = {
     "skopt-gp-lcb": Rival(partial(with_skopt, skopt.gp_minimize, acq_func="LCB"), 1),
     "skopt-gp-hedge": _once(partial(with_skopt, skopt.gp_minimize)),
@@ -131,7 +131,9 @@ RIVALS = {
 def race(name, source, seeds, rounds):
     """Print the times, and return whether both sides made the same trials."""
     table = hpsearch.read_table(source)
-    space = table.space
+    space, encoding = table.space, "auto"
+    if source == CATEGORICAL:
+        space, encoding = space.encoded(ordered=False), "categorical"
     losses = dict(zip(space.points, (-table.sign * table.mean_scores()).tolist(), strict=True))
     [spec] = parse_searchers(name)
 
@@ -151,7 +153,8 @@ def race(name, source, seeds, rounds):
         return asked
 
     def ours(seeds, trials):
-        return hpsearch.compare(table, [name], seeds=seeds, budget=trials, jobs=1).trials
+        options = {"seeds": seeds, "budget": trials, "encoding": encoding, "jobs": 1}
+        return hpsearch.compare(table, [name], **options).trials
 
     for warm_up in (stock, ours):
         warm_up(1, 12)
