@@ -86,7 +86,8 @@ class Descent:
         if self._clip:
             torch.nn.utils.clip_grad_norm_(self._weights, self._clip)
         self._optimizer.step()
-        self._optimizer.zero_grad()
+        # A CUDA graph adds to the gradients where they were when it was recorded.
+        self._optimizer.zero_grad(set_to_none=False)
         if self._schedule:
             self._schedule.step()
 

@@ -41,8 +41,8 @@ class Surface:
         arrived = path and self.has_arrived(*path[-1])
         return {"val_steps": len(path) if arrived else math.nan}
 
-    def warm_up(self, params: Params) -> None:
-        self.fit(params | {"max_steps": 2}, 0)
+    def warm_up(self, params: Params, seed: int) -> None:
+        self.fit(params | {"max_steps": 2}, seed)
 
     def prepare(self, given: Params, configurations: Sequence[Params], *_: object) -> Task:
         settings = checked_settings(_KNOWN, given, configurations)

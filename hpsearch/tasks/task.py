@@ -35,8 +35,8 @@ class Task:
     """What a reader should know of the data. Recorded, never compared."""
     precision: str | None = None
     libraries: tuple[str, ...] = ()
-    warm_up: Callable[[Params], None] | None = None
-    """Called off the clock before each run."""
+    warm_up: Callable[[Params, int], None] | None = None
+    """Called off the clock before each run, with what `fit` will be given."""
     cpu_jobs: int = 1
     """Runs at once on a CPU, by default."""
     environment: dict[str, str] = field(default_factory=dict)

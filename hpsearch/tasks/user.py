@@ -28,7 +28,7 @@ class _LoadedInWorker:
         self._source = source
         self._fit: Any = None
 
-    def load(self, params: Params) -> None:
+    def load(self, params: Params, seed: int) -> None:
         if self._fit is None:
             source, self._source = self._source, b""
             self._fit = load_packed(source) if isinstance(source, bytes) else UserFile.load(*source)

@@ -65,7 +65,7 @@ def measure(bench: Bench, run: Run) -> Measured:
     params = copy.deepcopy(task.settings | run.params)
     if task.warm_up:
         with bench.noting(measured.opened):
-            task.warm_up(params)
+            task.warm_up(params, run.seed)
     try:
         with bench.noting(measured.opened):
             steps = _timed_steps(task, params, run.seed)

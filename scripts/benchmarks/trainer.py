@@ -91,7 +91,7 @@ def tuned_pass(task, params, seed):
 
 
 def our_pass(task, params, seed):
-    task.warm_up(params)
+    task.warm_up(params, seed)
     torch.manual_seed(seed)
     trainer, size = task.fit.__self__, params["batch_size"]
     batches = shuffled_batches(trainer._lengths("train"), size, np.random.default_rng(seed))

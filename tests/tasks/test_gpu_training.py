@@ -41,7 +41,7 @@ def task_as_on(monkeypatch):
 
 
 def run(task, seed=0):
-    task.warm_up(task.settings)
+    task.warm_up(task.settings, seed)
     return list(task.fit(task.settings, seed))
 
 
@@ -132,7 +132,7 @@ def test_out_of_memory_a_run_takes_the_same_steps_with_the_same_dropout(
     task = task_as_on(kind, **settings)
     with short_of_memory(error, 400, kernel.default):
         if warmed_up:
-            task.warm_up(task.settings)
+            task.warm_up(task.settings, 0)
             assert "Out of memory" in capsys.readouterr().err
         assert list(task.fit(task.settings, 0)) == close_to(expected)
     assert ("Out of memory" in capsys.readouterr().err) != warmed_up
@@ -166,18 +166,17 @@ def test_fp32_is_not_tf32(task_as_on):
     assert seen and seen <= {"ieee", "none"}
 
 
+@pytest.mark.parametrize("kind", ["mps", "cuda"])
 @pytest.mark.parametrize("tokens", [None, 300])
-def test_the_padding_for_mps_changes_no_score(task_as_on, tokens):
+def test_the_padding_for_a_gpu_changes_no_score(task_as_on, kind, tokens):
     settings = {"dropout": 0, "optimizer": "sgd", "lr": 1.0}
     expected = run(task_as_on("cpu", **settings))
-    assert run(task_as_on("mps", tokens=tokens, **settings)) == close_to(expected)
+    assert run(task_as_on(kind, tokens=tokens, **settings)) == close_to(expected)
 
 
 @needs_onednn
-@pytest.mark.parametrize("kind, all_met", [("mps", True), ("cuda", False)])
-def test_on_mps_memory_is_freed_and_then_every_shape_is_met_off_the_clock(
-    task_as_on, kind, all_met
-):
+@pytest.mark.parametrize("kind", ["mps", "cuda"])
+def test_on_a_gpu_memory_is_freed_and_then_every_shape_is_met_off_the_clock(task_as_on, kind):
     compiled, releases = set(), []
 
     def see(kernel, tensors):
@@ -190,11 +189,11 @@ def test_on_mps_memory_is_freed_and_then_every_shape_is_met_off_the_clock(
 
     task = task_as_on(kind, tokens=300, release=release, batch_size=12)
     with Watch(see):
-        task.warm_up(task.settings)
+        task.warm_up(task.settings, 3)
         warmed_up = set(compiled)
         list(task.fit(task.settings, 3))
     assert releases == [0]
-    assert (compiled == warmed_up) == all_met
+    assert compiled == warmed_up and len(compiled) > 4
 
 
 @given(st.integers(1, 300), st.integers(0, 99))

@@ -43,11 +43,16 @@ class Device:
     release: Callable[[], None] | None = None
     """Hands back what a GPU has kept of the last run."""
     compiles_each_shape: bool = False
+    """MPS does so by itself, and on CUDA a graph is recorded for each."""
+    least_evaluation_size: int = 1
+    """A GPU takes about as long over a step of many reviews as of few."""
 
 
 DEVICES = {
     "cpu": Device("cpu", 2**14),
-    "cuda": Device("cuda", 2**17, torch.cuda.empty_cache),
+    "cuda": Device(
+        "cuda", 2**18, torch.cuda.empty_cache, compiles_each_shape=True, least_evaluation_size=1024
+    ),
     "mps": Device("mps", 2**16, torch.mps.empty_cache, compiles_each_shape=True),
 }
 

@@ -20,6 +20,8 @@ from hpsearch.workers.progress import say
 
 # With one thread a run, scores and seconds do not depend on --jobs or the number of cores.
 _THREADS_A_RUN = 1
+# loky replaces a worker that has grown by 300 MB. Kernels and graphs soon take more than that.
+_CUDA_WORKER_GROWTH = "8e9"
 
 
 def prepare(given: Params, configurations: Sequence[Params], device: str, has_bf16: bool) -> Task:
@@ -42,6 +44,8 @@ def prepare(given: Params, configurations: Sequence[Params], device: str, has_bf
     environment = thread_limits(_THREADS_A_RUN)
     if device == "cpu":
         environment |= allocator_settings(int(corpus.splits["train"].lengths.max()))
+    elif device == "cuda":
+        environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = _CUDA_WORKER_GROWTH
     trainer = Trainer(corpus, device, settings["precision"])
     tested_on = "the test half" if corpus.has_test_half else "the same file as the training ones"
     facts = {
