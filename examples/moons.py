@@ -27,7 +27,3 @@ def fit(params, seed):
             optimizer.step()
         yield {"val_accuracy": accuracy(x_val, y_val), "train_loss": loss.item()}
     yield {"test_accuracy": accuracy(x_test, y_test)}
-
-
-# torch loads much of itself on first use. A short run here keeps that off the first run's clock.
-list(fit({"width": 4, "lr": 0.1, "batch_size": 500, "epochs": 1}, 0))

@@ -1,8 +1,11 @@
 """Mistakes that the user can mend."""
 
 import difflib
+import os
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class UserError(Exception):
@@ -15,6 +18,17 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
     nearest = difflib.get_close_matches(name, known, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return UserError(f"There is no {kind} {name!r}.{hint} Choose from: {', '.join(known)}.")
+
+
+def own_traceback(error: BaseException) -> str:
+    """Return an error's traceback from where it leaves hpsearch for the user's code."""
+    ours = f"{Path(__file__).parent}{os.sep}"
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(ours):
+        frames = frames.tb_next
+    if not frames and not isinstance(error, SyntaxError):
+        frames = error.__traceback__
+    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
 
 
 @contextmanager

@@ -18,8 +18,14 @@ FORMATS = ROOT / "tests" / "formats"
 SEARCHERS = "--searchers=grid,grid-shuffled,random,optuna-random:pruner=median"
 
 
+def as_if_trained_here(stored):
+    runs = (stored / "cache/runs.jsonl").read_bytes()
+    return runs.replace(b"AMD EPYC", processor_name().encode())
+
+
 def copied(stored):
     shutil.copytree(stored, ".", dirs_exist_ok=True)
+    Path("cache/runs.jsonl").write_bytes(as_if_trained_here(stored))
     return stored
 
 
@@ -35,8 +41,6 @@ def format_2(in_empty_folder):
 
 
 def train(cli, *flags, code=0):
-    if processor_name() != "AMD EPYC":
-        flags = *flags, "--allow-other-device"
     return cli("train", "study.toml", "--out=cache", "--device=cpu", *flags, code=code)
 
 
@@ -49,9 +53,9 @@ def test_a_cache_opens_whole(format_1):
 
 def test_a_cache_grows_and_keeps_its_runs(cli, format_1):
     train(cli, "--set=x=[0,1,2,3,4]")
-    before, after = ((folder / "cache/runs.jsonl").read_bytes() for folder in (format_1, Path()))
+    before, after = as_if_trained_here(format_1), Path("cache/runs.jsonl").read_bytes()
     assert after.startswith(before) and len(after.splitlines()) == 30
-    assert hpsearch.read_table("cache").manifest.earlier_code == []
+    assert hpsearch.read_table("cache").manifest.changes == []
     assert f"hpsearch 0.1.0 and {version('hpsearch')}" in cli("check", "cache").out
     assert not any("versions" in note for note in hpsearch.read_table(format_1 / "cache").notes)
 
@@ -128,23 +132,24 @@ def test_a_cache_of_format_2_opens_whole(format_2):
 
 
 def test_a_cache_of_format_2_resumes_grows_and_keeps_its_runs(cli, format_2):
-    runs, stored = Path("cache/runs.jsonl"), (format_2 / "cache/runs.jsonl").read_bytes()
+    runs, stored = Path("cache/runs.jsonl"), as_if_trained_here(format_2)
     train(cli, "--jobs=1")
     assert runs.read_bytes() == stored
     train(cli, "--jobs=1", "--set=x=[0,1,2,3,4]")
     assert runs.read_bytes().startswith(stored) and len(runs.read_bytes().splitlines()) == 60
-    assert hpsearch.read_table("cache").manifest.earlier_code == []
+    assert hpsearch.read_table("cache").manifest.changes == []
 
 
 @pytest.mark.parametrize(
     "file, named",
-    [(name, name) for name in ("task.py", "helper.py", "shift.txt")] + [("centre.txt", "centre")],
+    [(name, "val_loss was") for name in ("task.py", "helper.py", "shift.txt")]
+    + [("centre.txt", "centre")],
 )
 def test_a_cache_of_format_2_refuses_a_changed_file(cli, format_2, file, named):
     changed = Path(file).read_text().replace("1", "3").replace("2", "4")
     Path(file).write_text(changed)
     assert named in train(cli, "--jobs=1", "--set=x=[0,1,2,3,4]", code=2).err
-    assert Path("cache/runs.jsonl").read_bytes() == (format_2 / "cache/runs.jsonl").read_bytes()
+    assert Path("cache/runs.jsonl").read_bytes() == as_if_trained_here(format_2)
 
 
 @pytest.mark.parametrize(

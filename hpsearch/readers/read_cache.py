@@ -15,6 +15,12 @@ from hpsearch.readers.rows import Where, keep_rows
 from hpsearch.table import cache
 from hpsearch.table.table import Table
 
+_AFTER_A_CHANGE = {
+    "agreed": "A run that was trained again agreed with its record.",
+    "differed": "A run that was trained again did not agree with its record.",
+    "not checked": "That was not checked by training a run again.",
+}
+
 
 def read_cache(folder: Path, options: ReadOptions, params_by_flag: bool) -> Table:
     """Read the study's finished runs. `params_by_flag` says that the user gave --params."""
@@ -22,12 +28,12 @@ def read_cache(folder: Path, options: ReadOptions, params_by_flag: bool) -> Tabl
     study = manifest.study
     typed = manifest.keeps_types
     planned = {
-        cache.run_key(params, seed, typed)
+        manifest.key(params, seed): params
         for params in cache.configurations(study.grid, typed)
         for seed in range(study.seeds)
     }
-    recorded = {cache.run_key(r["params"], r["seed"], typed): r for r in cache.read_runs(folder)[0]}
-    runs = [run for key, run in recorded.items() if key in planned]
+    recorded = {manifest.key(run["params"], run["seed"]): run for run in cache.read_runs(folder)[0]}
+    runs = [run | {"params": planned[key]} for key, run in recorded.items() if key in planned]
     if not runs:
         raise UserError(f"{folder} has no finished run yet. Run `hpsearch train` to fill it.")
 
@@ -93,6 +99,9 @@ def _unlike_conditions(runs: list[cache.Json], manifest: cache.Manifest) -> list
             f"The runs were trained with different versions ({'; '.join(mixed)}), "
             "which can differ in speed and in rounding."
         )
-    if manifest.earlier_code:
-        notes.append("The task's code was changed, or what it reads, between some of the runs.")
+    for outcome in dict.fromkeys(change.outcome for change in manifest.changes):
+        notes.append(
+            "The task's code was changed, or what it reads, after some of the runs. "
+            + _AFTER_A_CHANGE[outcome]
+        )
     return notes

@@ -7,7 +7,7 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -66,12 +66,10 @@ class Replayed:
     errors: list[Raised]
     versions: dict[str, str]
     """Of the libraries where it ran, if it has just run."""
-    files: dict[str, str] = field(default_factory=dict)
-    """The hashes of the files that a user's searcher has read."""
 
     @staticmethod
     def joined(parts: list[Replayed]) -> Replayed:
-        """Put one searcher's parts together, with the versions and the files of the last."""
+        """Put one searcher's parts together, with the versions of the last."""
         return replace(
             parts[-1],
             trials=pd.concat((part.trials for part in parts), ignore_index=True),
@@ -101,7 +99,7 @@ def replay_batch(objective: Objective, batch: Batch) -> Replayed:
             np.random.seed(seed)
 
             try:
-                with spec.watching():
+                with spec.noting_helpers():
                     search = Search(spec, seed, objective, batch.rules, batch.budget)
                     trials[seed] = search.run()
             except (Exception, SystemExit) as error:
@@ -117,7 +115,7 @@ def replay_batch(objective: Objective, batch: Batch) -> Replayed:
                     "swaps": Abilities.of(search.searcher).swaps,
                 }
             )
-    return Replayed(_as_frame(trials), searches, errors, spec.versions, spec.files_read())
+    return Replayed(_as_frame(trials), searches, errors, spec.versions)
 
 
 def _as_frame(by_seed: dict[int, list[Trial]]) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import uuid
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +19,6 @@ from hpsearch.results.costs import Budget
 from hpsearch.results.outfolder import KEPT_FOLDER
 from hpsearch.searchers.spec import Spec
 from hpsearch.usercode.digests import source_digest
-from hpsearch.usercode.reads import changed_files
 
 # A clone can change between two replays while its version number stays. The code that reads a
 # table is not here, since the objective's digest covers all that it hands to a search.
@@ -38,34 +38,32 @@ class Store:
             self._common = [objective.digest(), repr(for_any_seeds), source_digest(*_DECIDING_CODE)]
 
     def _folder(self, spec: Spec, budget: Budget) -> Path | None:
-        if self._out is None or spec.identity is None:
+        if self._out is None:
             return None
         key = json.dumps([*self._common, repr(budget), spec.identity, spec.versions])
         return self._out / KEPT_FOLDER / hashlib.sha256(key.encode()).hexdigest()[:24]
 
-    def load(self, spec: Spec, budget: Budget, seeds: range) -> list[Replayed]:
+    def load(
+        self, spec: Spec, budget: Budget, seeds: range, replay_seed: Callable[[int], Replayed]
+    ) -> list[Replayed]:
         """Return the kept searches among these seeds, each once."""
         folder = self._folder(spec, budget)
-        if not folder:
+        paths = sorted(folder.glob("*.parquet")) if folder else []
+        files = [replayed for path in paths if (replayed := _read(path))]
+        # A user's searcher may depend on more than its source shows, such as a file that it reads.
+        if files and not spec.kind and not _repeats(files[0], replay_seed):
+            for path in paths:
+                path.unlink(missing_ok=True)
             return []
         wanted = set(seeds)
         kept = []
-        outdated: dict[str, bool] = {}
-        for path in sorted(folder.glob("*.parquet")):
-            try:
-                trials = pd.read_parquet(path)
-                searches = trials.attrs.pop("searches")
-                files = trials.attrs.pop("files")
-            except OSError, ValueError, KeyError:
-                continue  # What a damaged file held is computed again.
-            if files not in outdated:
-                outdated[files] = bool(changed_files(spec.project, json.loads(files)))
-            if outdated[files]:
-                continue
-            searches = [search for search in json.loads(searches) if search["seed"] in wanted]
+        for file in files:
+            searches = [search for search in file.searches if search["seed"] in wanted]
             its_seeds = [search["seed"] for search in searches]
             wanted -= set(its_seeds)
-            kept.append(Replayed(trials[trials["seed"].isin(its_seeds)], searches, [], {}))
+            kept.append(
+                Replayed(file.trials[file.trials["seed"].isin(its_seeds)], searches, [], {})
+            )
         return kept
 
     def save(self, batch: Batch, replayed: Replayed) -> None:
@@ -74,6 +72,20 @@ class Store:
             trials = replayed.trials.copy(deep=False)
             # As text, since pandas copies attrs deeply for each column that it touches.
             trials.attrs["searches"] = json.dumps(replayed.searches)
-            trials.attrs["files"] = json.dumps(replayed.files)
             with written_whole(folder / f"{uuid.uuid4().hex}.parquet") as file:
                 trials.to_parquet(file, index=False)
+
+
+def _read(path: Path) -> Replayed | None:
+    try:
+        trials = pd.read_parquet(path)
+        return Replayed(trials, json.loads(trials.attrs.pop("searches")), [], {})
+    except OSError, ValueError, KeyError:
+        return None  # What a damaged file held is computed again.
+
+
+def _repeats(kept: Replayed, replay_seed: Callable[[int], Replayed]) -> bool:
+    """Tell whether the first of these searches still makes the same trials."""
+    seed = kept.searches[0]["seed"]
+    then = kept.trials[kept.trials["seed"] == seed].reset_index(drop=True)
+    return bool(then.equals(replay_seed(seed).trials))

@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,11 +68,17 @@ class Plan:
         self.kept = 0
         for spec in self._specs:
             seeds = self._seeds_of(spec)
-            loaded = self._done[spec.name] = self._store.load(spec, self._budget_of(spec), seeds)
+            again = partial(self._replay_seed, spec)
+            loaded = self._store.load(spec, self._budget_of(spec), seeds, again)
+            self._done[spec.name] = loaded
             kept = {search["seed"] for replayed in loaded for search in replayed.searches}
             self._missing[spec.name] = [seed for seed in seeds if seed not in kept]
             self.kept += len(kept)
         self.left = sum(map(len, self._missing.values()))
+
+    def _replay_seed(self, spec: Spec, seed: int) -> Replayed:
+        batch = Batch(spec, [seed], self._budget_of(spec), self._rules)
+        return self.replay_batch(self.objective, batch)
 
     def _seeds_of(self, spec: Spec) -> range:
         count = seed_count(spec, self._rules)

@@ -7,11 +7,9 @@ import inspect
 import pkgutil
 import re
 import sys
-import time
-import uuid
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import entry_points, version
@@ -19,18 +17,16 @@ from pathlib import Path
 from typing import Any
 
 from hpsearch.assignments import parse_assignments, split_outside_brackets
-from hpsearch.errors import UserError, needs_extra, unknown
+from hpsearch.errors import UserError, needs_extra, own_traceback, unknown
 from hpsearch.searchers.keywords import KnownOptions, keyword_options, mismatch
 from hpsearch.searchers.order import in_drawn_order
 from hpsearch.searchers.protocol import Effort, Factory, Searcher
 from hpsearch.searchers.registry import PLUG_IN, REGISTRY, Entry
 from hpsearch.searchers.rehearsal import NOT_REPEATABLE, repeats_itself
 from hpsearch.space import Space
-from hpsearch.usercode.digests import file_digest
-from hpsearch.usercode.fingerprint import Fingerprint, project_of
+from hpsearch.usercode.declared import Declared, plain_digest
+from hpsearch.usercode.libraries import versions_of
 from hpsearch.usercode.loading import UserFile, load_once, noting_helpers
-from hpsearch.usercode.project import Project
-from hpsearch.usercode.reads import Opened, Watcher
 from hpsearch.usercode.sources import forget, user_modules
 lazy from hpsearch.searchers.optuna import with_sampler
 
@@ -48,8 +44,6 @@ class Spec:
     options: dict[str, Any] = field(default_factory=dict)
     typed: str | None = None
     """How to ask for it on the command line, without a file's folder; None for a class."""
-    occasion: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False, repr=False)
-    """Tells a process which batches belong together."""
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the factory and the versions, which a worker process finds for itself."""
@@ -81,24 +75,18 @@ class Spec:
         return REGISTRY.get(self.kind or "", PLUG_IN)
 
     @cached_property
-    def identity(self) -> str | None:
-        """A text that changes whenever its code, values or options do. None if that is unknown."""
-        code: object = self.kind
+    def identity(self) -> str:
+        """A text that changes with its options, and with a user's code or the values it holds."""
+        options = sorted(self.options.items())
+        if self.kind:
+            return f"{self.kind} {options}"
         if isinstance(self.source, tuple):
-            file, attribute = self.source
-            code = attribute, _summary(file.fingerprint(load_once(file, attribute)))
-        elif not isinstance(self.source, str):
-            fingerprint = Fingerprint.of(self.source, self.project)
-            # This interpreter may hold another version of a module than its file and the workers.
-            if fingerprint.modules or not fingerprint.whole:
-                return None
-            code = _summary(fingerprint)
-        elif not self.kind:
-            plugin = entry_points(group=ENTRY_POINT_GROUP)[self.source]
-            fingerprint = Fingerprint.of(self.factory, self.project, (plugin.module,))
-            digest = file_digest(Path(inspect.getfile(importlib.import_module(plugin.module))))
-            code = plugin.value, plugin.dist and plugin.dist.version, digest, _summary(fingerprint)
-        return f"{code} {sorted(self.options.items())}"
+            declared = self.source[0].declared(load_once(*self.source))
+        else:
+            declared = Declared.of(self.factory)
+        values = [plain_digest(value) for _, value, module in declared.references if not module]
+        versions = versions_of(declared.libraries)
+        return f"{self.name} {options} {declared.parts()} {values} {versions}"
 
     @cached_property
     def versions(self) -> dict[str, str]:
@@ -149,7 +137,7 @@ class Spec:
             return self.factory(space, seed, **self.options)
         try:
             # A user's searcher gets copies, so that it may change them.
-            with self.watching():
+            with self.noting_helpers():
                 return self.factory(space.copy(), seed, **copy.deepcopy(self.options))
         except SystemExit as error:
             raise RuntimeError(f"{self.name} called sys.exit({error.code!r})") from error
@@ -161,38 +149,11 @@ class Spec:
         if not repeats_itself(functools.partial(self.build, space, 0, effort), effort):
             raise UserError(NOT_REPEATABLE)
 
-    @cached_property
-    def project(self) -> Project:
-        return self.source[0].project if isinstance(self.source, tuple) else project_of(self.source)
-
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        """Note the files that a user's searcher opens or imports meanwhile."""
-        if self.kind:
-            yield
-            return
-        watcher, _ = _watched(self.occasion, self.project.root)
-        with watcher.watching(), noting_helpers(self.project.root):
-            yield
-
-    def files_read(self) -> dict[str, str]:
-        """Return the hashes of all files read in this process, since a searcher may cache them."""
-        if self.kind:
-            return {}
-        watcher, opened = _watched(self.occasion, self.project.root)
-        opened.add(watcher.news())
-        return opened.inputs()
-
-
-@functools.lru_cache(maxsize=256)
-def _watched(occasion: str, root: Path) -> tuple[Watcher, Opened]:
-    return Watcher(Project(root), time.time()), Opened()
-
-
-def _summary(fingerprint: Fingerprint) -> object:
-    libraries = sorted(fingerprint.libraries)
-    versions = [(name, getattr(sys.modules.get(name), "__version__", "")) for name in libraries]
-    return sorted(fingerprint.parts.items()), versions
+    def noting_helpers(self) -> AbstractContextManager[None]:
+        """Note the modules that a searcher's file imports meanwhile, to import them anew later."""
+        if isinstance(self.source, tuple):
+            return noting_helpers(self.source[0].path.parent)
+        return nullcontext()
 
 
 def parse_searchers(searchers: Searchers) -> list[Spec]:
@@ -252,5 +213,5 @@ def _registered(name: str) -> Any:
         try:
             return plugin.load()
         except SystemExit as error:
-            raise UserError(f"Importing {plugin.module} raised {error!r}. Mend it.") from error
+            raise UserError(f"Importing {plugin.module} failed:\n{own_traceback(error)}") from error
     raise unknown("searcher", name, all_names())

@@ -6,19 +6,21 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
+from pydantic import AfterValidator, BaseModel, model_validator
 
 from hpsearch.disk import locked, written_whole
 from hpsearch.errors import UserError
+from hpsearch.table.secrets import without_secrets
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 RUNS = "runs.jsonl"
 
 Json = dict[str, Any]
 Grid = list[dict[str, list[Any]]]
+Outcome = Literal["agreed", "differed", "not checked"]
 
 
 class StudyRecord(BaseModel, frozen=True):
@@ -38,28 +40,45 @@ class Environment(BaseModel, frozen=True):
     versions: dict[str, str]
 
 
+class Change(BaseModel, frozen=True):
+    """A change that --allow-changed-code has accepted."""
+
+    runs: int
+    """How many runs were in the cache by then."""
+    outcome: Outcome
+    """Of training one of them again."""
+
+
 class Manifest(BaseModel, frozen=True):
     """How a cache was made."""
 
     format_version: int = FORMAT_VERSION
     study: StudyRecord
-    fingerprint: Json
-    """All that makes two runs comparable, by name."""
+    fingerprint: Annotated[Json, AfterValidator(without_secrets)]
+    """The settings that make two runs comparable, with hashes in place of files."""
+    former_settings: Json = {}
+    """The settings that have become axes. A run that lacks such a parameter had this value."""
     data: Json
-    code: str | None = None
-    earlier_code: list[str | None] = []
     environments: list[Environment]
     parts: dict[str, str] = {}
-    """What `code` is the hash of: each piece of a user's code, and each value that it reads."""
-    accepted_files: dict[str, str] = {}
-    """The hashes that --allow-changed-code has put in place of those in the runs' lines."""
+    """A hash of each piece of a user's code, and of the data that it or the grid names."""
+    changes: list[Change] = []
+    spread: float | None = None
+    """How much the score varies between trainings of one run, once that has been measured."""
     keeps_types: bool = False
     """Whether 1 and 1.0 are two values, as they are to a user's task."""
 
-    @model_serializer(mode="wrap")
-    def _in_its_format(self, dump: SerializerFunctionWrapHandler) -> Json:
-        later = ("parts", "accepted_files", "keeps_types") if self.format_version == 1 else ()
-        return {name: value for name, value in dump(self).items() if name not in later}
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, stored: Any) -> Any:
+        """Drop an earlier format's hashes of code, which were made in another way."""
+        if not isinstance(stored, dict) or "earlier_code" not in stored:
+            return stored
+        changes = [Change(runs=0, outcome="not checked") for _ in stored["earlier_code"]]
+        return stored | {"parts": {}, "changes": changes}
+
+    def key(self, params: Json, seed: int) -> str:
+        return run_key(self.former_settings | params, seed, self.keeps_types)
 
 
 def configurations(grid: Grid, keeps_types: bool) -> list[Json]:
@@ -145,7 +164,7 @@ class CacheWriter:
             file.write(json.dumps(manifest.model_dump(), indent=2).encode() + b"\n")
 
     def append(self, run: Json) -> None:
-        line = json.dumps(run, allow_nan=False).encode() + b"\n"
+        line = _line(run)
         with self._saving(), (self.folder / RUNS).open("a+b") as file:
             # Drop a line that a crash cut short, or end one that lacks only its newline.
             file.truncate(self._size)
@@ -158,6 +177,11 @@ class CacheWriter:
         self._size += len(line)
         self.runs.append(run)
 
+    def replace_runs(self, runs: list[Json]) -> None:
+        with self._saving(), written_whole(self.folder / RUNS) as file:
+            size = sum(file.write(_line(run)) for run in runs)
+        self.runs, self._size = runs, size
+
     @contextmanager
     def _saving(self) -> Iterator[None]:
         try:
@@ -167,6 +191,10 @@ class CacheWriter:
                 f"Cannot write to {self.folder}: {error.strerror}. Its {len(self.runs)} finished "
                 "runs are safe. Make room, then run the same command to resume."
             ) from error
+
+
+def _line(run: Json) -> bytes:
+    return json.dumps(run, allow_nan=False).encode() + b"\n"
 
 
 @contextmanager

@@ -42,6 +42,7 @@ KNOWN: Known = {
     "drop_factor": (RATE, 0.1),
     "warmup": (SHARE, 0.1),
 }
+DEFAULTS = {name: default for name, (_, default) in KNOWN.items()}
 
 
 def check_owners(given: Params, configurations: Sequence[Params]) -> None:

@@ -50,10 +50,9 @@ def checked_settings(
     }
 
 
-def departures(settings: Params, known: Known) -> Params:
-    """Return `settings` without those of `known` that are at their default.
+def departures(settings: Params, defaults: Params) -> Params:
+    """Return `settings` without those that have their value in `defaults`.
 
     A fingerprint then stays the same when a task gains a setting whose default changes nothing.
     """
-    defaults = {name: default for name, (_, default) in known.items()}
-    return {k: value for k, value in settings.items() if k not in known or value != defaults[k]}
+    return {k: value for k, value in settings.items() if k not in defaults or value != defaults[k]}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ import torch
 from hpsearch.tasks import descent
 from hpsearch.tasks.setting_kinds import COUNT, RATE, Known, checked_settings, departures
 from hpsearch.tasks.task import Params, Task
+from hpsearch.usercode.libraries import versions_of
 
 _MAX_STEPS = 3000
 _KNOWN: Known = {"lr": (RATE, 1e-3), "max_steps": (COUNT, _MAX_STEPS), **descent.KNOWN}
@@ -50,9 +52,10 @@ class Surface:
         return Task(
             self.fit,
             settings,
-            departures(settings, descent.KNOWN),
+            departures(settings, descent.DEFAULTS),
+            unstated=descent.DEFAULTS,
             precision="fp64",
-            libraries=("torch",),
+            versions=partial(versions_of, ["torch"]),
             warm_up=self.warm_up,
         )
 

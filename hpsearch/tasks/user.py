@@ -1,8 +1,9 @@
 """A user's own `fit(params, seed)` as a task."""
 
 import pkgutil
-import re
 import time
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,16 @@ from hpsearch.errors import UserError, unknown
 from hpsearch.tasks.built_in import TASKS
 from hpsearch.tasks.task import Fit, Params, Task, UserCode
 from hpsearch.usercode.children import load_packed
-from hpsearch.usercode.fingerprint import Fingerprint, project_of
-from hpsearch.usercode.lazy_imports import resolve_for_user_modules, resolve_names
+from hpsearch.usercode.declared import Declared, folder_of, plain_digest
+from hpsearch.usercode.lazy_imports import resolve_for_user_modules
+from hpsearch.usercode.libraries import versions_of
 from hpsearch.usercode.loading import UserFile
 from hpsearch.usercode.packing import pack
-from hpsearch.usercode.project import Project
 from hpsearch.workers.executor import Job, Shared, open_executor
-
-# The manifest records the versions of those that are installed.
-_LIBRARIES = ("numpy", "scikit-learn", "torch", "tensorflow", "jax", "xgboost", "lightgbm")
 
 
 class _LoadedInWorker:
-    """A `fit` that each worker loads off the clock, while the files that it opens are watched."""
+    """A `fit` that each worker loads off the clock."""
 
     def __init__(self, source: tuple[UserFile, str] | bytes) -> None:
         self._source = source
@@ -43,7 +41,8 @@ def prepare_user_task(task: str | Fit, folder: Path, settings: Params) -> tuple[
     if callable(task):
         name = getattr(task, "__name__", type(task).__name__)
         fit = _LoadedInWorker(pack(task))
-        code = _from_callable(task)
+        folder, declared = folder_of(task), Declared.of(task)
+        _check_imported_values(declared)
     else:
         path, _, function = task.rpartition(":")
         if not path.endswith(".py"):
@@ -51,58 +50,49 @@ def prepare_user_task(task: str | Fit, folder: Path, settings: Params) -> tuple[
         file = UserFile.read(folder / path)
         name = f"{file.path.name}:{function}"
         fit = _LoadedInWorker((file, function))
-        code = _from_file(file, function)
-    return name, Task(fit, settings, {}, code, libraries=_LIBRARIES, warm_up=fit.load)
+        folder, declared = file.path.parent, file.declared(file.load(function))
+    code = UserCode(folder, declared.parts(), frozenset(declared.words))
+    versions = partial(versions_of, declared.libraries)
+    return name, Task(fit, settings, {}, code, versions=versions, warm_up=fit.load)
 
 
-def _from_file(file: UserFile, function: str) -> UserCode:
-    fingerprint = file.fingerprint(file.load(function))
-    source = b" ".join([file.source, *(path.read_bytes() for path in fingerprint.modules.values())])
-    words = set(re.findall(r"\w+", source.decode(errors="replace")))
-    # Unless they come from outside, scalars follow from the source and the files that it reads,
-    # or are such as a log's date.
-    ignored = set() if words & {"environ", "getenv", "argv"} else fingerprint.scalars
-    parts = {name: digest for name, digest in fingerprint.parts.items() if name not in ignored}
-    return UserCode(file.project, parts, frozenset(words | fingerprint.texts), file)
+def _check_imported_values(declared: Declared) -> None:
+    """Refuse a module's value that has been changed here, since the workers would not see that."""
+    here = {
+        f"{module}:{name.removeprefix(f'{module}.')}": digest
+        for name, value, module in declared.references
+        if module and (digest := plain_digest(value))
+    }
+    first = _as_imported(list(here))
+    differing = [place for place in first if first[place] != here[place]]
+    if not differing:
+        return
+    # A value that no two imports agree on, such as the time, is no part of the experiment.
+    time.sleep(1)
+    for place, digest in _as_imported(differing).items():
+        if digest == first[place]:
+            module = place.partition(":")[0]
+            raise UserError(
+                f"{place.replace(':', '.')} has another value here than in the workers, which "
+                f"import {module.replace('.', '/')}.py afresh. If that file has changed, restart "
+                "Python or reload it. To vary the value, hand it to fit as a setting or with "
+                "functools.partial."
+            )
 
 
-def _from_callable(fit: Fit) -> UserCode:
-    """Describe a callable, and refuse one that reads a value which the workers would not see."""
-    project = project_of(fit)
-    fingerprint = Fingerprint.of(fit, project)
-    parts, places = fingerprint.parts, fingerprint.imported
-    first = _as_imported(project, places)
-    if differing := {name: places[name] for name in first if first[name] != parts[name]}:
-        # A value that no two imports agree on, such as the time, is no part of the experiment.
-        time.sleep(1)
-        second = _as_imported(project, differing)
-        for name, (module, _) in differing.items():
-            if second.get(name) == first[name]:
-                raise UserError(
-                    f"{name} has another value here than in the workers, which import "
-                    f"{module.replace('.', '/')}.py afresh. If that file has changed, restart "
-                    "Python or reload it. To vary the value, hand it to fit as a setting or with "
-                    "functools.partial."
-                )
-            del parts[name]
-    return UserCode(project, parts, frozenset(fingerprint.texts))
-
-
-def _as_imported(project: Project, places: dict[str, tuple[str, str]]) -> dict[str, str]:
-    """Return the hashes that these attributes of modules have in a new process."""
+def _as_imported(places: list[str]) -> dict[str, str | None]:
+    """Return the hashes that these values, each written module:name, have in a new process."""
     if not places:
         return {}
     with open_executor(None) as executor:
-        [(_, _, reply)] = executor.run([Job(_digests, Shared.of(project), places)], lambda _: {})
+        [(_, _, reply)] = executor.run([Job(_digests, Shared.of(None), places)], lambda _: {})
     # If a module cannot be imported here, the runs will say so, or it is on a cluster's workers.
     return reply.value or {}
 
 
-def _digests(project: Project, places: dict[str, tuple[str, str]]) -> dict[str, str]:
-    digests = {}
-    for label, (module, attribute) in places.items():
-        holder, _, name = attribute.rpartition(".")
-        namespace = vars(pkgutil.resolve_name(f"{module}:{holder}"))
-        resolve_names(namespace, [name])
-        digests[label] = Fingerprint(project).digest(namespace.get(name), imported=True)
+def _digests(_: None, places: list[str]) -> dict[str, str | None]:
+    digests: dict[str, str | None] = dict.fromkeys(places)
+    for place in places:
+        with suppress(AttributeError):
+            digests[place] = plain_digest(pkgutil.resolve_name(place))
     return digests

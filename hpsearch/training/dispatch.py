@@ -1,20 +1,27 @@
 """Handing runs to the executor's slots, and writing each result into the cache."""
 
-import platform
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from importlib.metadata import PackageNotFoundError, version
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
 
 from loky import cpu_count
 
 from hpsearch.errors import UserError
 from hpsearch.options import TrainOptions
-from hpsearch.table.cache import CacheWriter, Environment
+from hpsearch.table.cache import CacheWriter, Environment, Json, run_key
 from hpsearch.tasks.hardware import Hardware, choose_hardware
+from hpsearch.tasks.task import Task
+from hpsearch.training import first_runs
 from hpsearch.training.experiment import Experiment
-from hpsearch.training.measure import Bench, Measured, Run, measure
+from hpsearch.training.measure import Bench, Measured, Order, Run, measure
+from hpsearch.usercode.digests import text_digest, tree_digest
+from hpsearch.usercode.sources import parse
 from hpsearch.workers.executor import Executor, Job, Shared, thread_limits
 from hpsearch.workers.progress import progress, say
+
+_RUN_FOLDERS = "runs"
 
 
 @dataclass(frozen=True)
@@ -25,49 +32,108 @@ class _Slot:
     processor: str
 
 
-def _survey(device: str, libraries: tuple[str, ...]) -> tuple[Hardware, str, int, dict[str, str]]:
+def _survey(
+    device: str, versions: Callable[[], dict[str, str]]
+) -> tuple[Hardware, str, int, dict[str, str]]:
     """Return the hardware, processor, cores and versions of the machine that this runs on."""
-    versions = {"python": platform.python_version()}
-    for library in ("hpsearch", *libraries):
-        with suppress(PackageNotFoundError):
-            versions[library] = version(library)
-    return choose_hardware(device), choose_hardware("cpu").model, cpu_count(), versions
+    used = {"hpsearch": version("hpsearch")} | versions()
+    return choose_hardware(device), choose_hardware("cpu").model, cpu_count(), used
 
 
 class Dispatcher:
     def __init__(
         self,
         executor: Executor,
-        bench: Bench,
+        task: Task,
         experiment: Experiment,
         hardware: Hardware,
         options: TrainOptions,
+        cache: CacheWriter,
     ) -> None:
         self._executor = executor
-        self._bench = bench
+        self._task = task
         self._experiment = experiment
         self._hardware = hardware
         self._options = options
+        self._cache = cache
         self._left_out: set[str] = set()
         self._slots: dict[str, _Slot | None] = {}
+        self._sources = (
+            {path: _tree_of(path) for path in task.user_code.files} if task.user_code else {}
+        )
 
-    def train(self, runs: list[Run], cache: CacheWriter) -> None:
-        bench = Shared.of(self._bench)
-        jobs = (Job(measure, bench, run) for run in runs)
+    @cached_property
+    def _bench(self) -> Shared:
+        return Shared.of(Bench(self._task, self._hardware.kind))
+
+    @cached_property
+    def _processor(self) -> str:
+        return self._executor.call_everywhere(choose_hardware, "cpu")[0].model
+
+    def has_device_of(self, line: Json) -> bool:
+        """Tell whether a run was trained on this device. One that left its GPU idle needs none."""
+        if line["device"] == self._hardware.model:
+            return True
+        return bool(line.get("gpu_idle")) and line["device"] == self._processor
+
+    def use_processes(self, count: int) -> None:
+        before = self._executor.slots.live()
+        self._executor.use_processes(count)
+        if self._executor.slots.live() != before:
+            self._slots.clear()
+
+    def train(self, runs: list[Run]) -> int:
+        """Add these runs to the cache, and return how many did not finish."""
         errors = 0
         with progress("Runs", len(runs)) as advance:
-            for run, slot, reply in self._executor.run(jobs, self._variables):
-                if reply.error:
-                    say(f"{run.params}, seed {run.seed}, did not finish:\n{reply.error}")
+            for order, slot, measured in self._measure(map(self._order, runs)):
+                if measured.error:
+                    say(f"{order.run} did not finish:\n{measured.error}")
                     errors += 1
                 else:
-                    self._record(cache, slot, run, reply.value)
+                    self._record(slot, order, measured)
                 advance(1)
-        if errors:
-            raise UserError(
-                f"{errors} of {len(runs)} runs did not finish, for the reasons above; the others "
-                "are saved. Mend the cause, and run the same command to try them again."
-            )
+        return errors
+
+    def train_aside(self, run: Run, jobs: int) -> Measured:
+        """Train a run for no record, with the share of the cores that one of so many jobs has."""
+        self.use_processes(jobs)
+        [(_, _, measured)] = self._measure([Order(run)])
+        return measured
+
+    def time_first_runs_again(self, planned: dict[str, Run]) -> None:
+        """Give each worker's first run the times that it takes in a process that has run before."""
+        manifest, lines = self._cache.manifest, list(self._cache.runs)
+        assert manifest
+        waiting = {}
+        for row, line in enumerate(lines):
+            if first_runs.COLD not in line or not self.has_device_of(line):
+                continue
+            if run := planned.get(manifest.key(line["params"], line["seed"])):
+                waiting[row] = Order(run)
+        if not waiting:
+            return
+        say(f"Timing each worker's first run again, without its start-up: {len(waiting)} in all")
+        # A process that is new here has run once by the second round.
+        for is_last in (False, True):
+            rows = {id(order): row for row, order in waiting.items()}
+            for order, _, measured in self._measure(list(waiting.values())):
+                if is_last or not measured.cold:
+                    row = rows[id(order)]
+                    lines[row] = first_runs.retimed(lines[row], measured, self._cache.runs)
+                    del waiting[row]
+        self._cache.replace_runs(lines)
+
+    def _order(self, run: Run) -> Order:
+        if not self._task.is_command:
+            return Order(run)
+        name = text_digest(run_key(self._experiment.recorded(run.params), run.seed, True))[:12]
+        return Order(run, self._cache.folder.resolve() / _RUN_FOLDERS / name)
+
+    def _measure(self, orders: Iterable[Order]) -> Iterator[tuple[Order, str, Measured]]:
+        jobs = (Job(measure, self._bench, order) for order in orders)
+        for order, slot, reply in self._executor.run(jobs, self._variables):
+            yield order, slot, Measured(error=reply.error) if reply.error else reply.value
 
     def _variables(self, name: str) -> dict[str, str] | None:
         if name not in self._slots:
@@ -77,9 +143,9 @@ class Dispatcher:
 
     def _admit(self, name: str) -> _Slot | None:
         """Give a new slot its GPU and its share of the cores. Return None if it must stay idle."""
-        task = self._bench.task
+        task = self._task
         hardware, processor, cores, versions = self._executor.slots.call(
-            name, _survey, self._options.device, task.libraries
+            name, _survey, self._options.device, task.versions
         )
         may_differ = self._options.allow_other_device and hardware.kind == self._hardware.kind
         if hardware.model != self._hardware.model and not may_differ:
@@ -97,15 +163,19 @@ class Dispatcher:
         )
         return _Slot(gpu, variables | task.environment, environment, processor)
 
-    def _record(self, cache: CacheWriter, name: str, run: Run, measured: Measured) -> None:
+    def _record(self, name: str, order: Order, measured: Measured) -> None:
+        run, cache = order.run, self._cache
         if measured.unusable:
-            raise UserError(
-                f"Training stopped at {run.params}, seed {run.seed}: {measured.unusable}"
-            )
+            raise UserError(f"Training stopped at {str(run).rstrip(',')}: {measured.unusable}")
+        for path, tree in self._sources.items():
+            if _tree_of(path) != tree:
+                raise UserError(
+                    f"{path.name} was changed during the training, so the runs in flight are not "
+                    "kept. Those before them are. Restore that file, and run the same command."
+                )
         if new := sorted(measured.left_out - self._left_out):
             say(f"Only numbers are recorded, so these metrics are left out: {', '.join(new)}")
             self._left_out.update(new)
-        files = self._experiment.admit(measured.opened)
         slot, manifest = self._slots[name], cache.manifest
         assert slot and manifest
         used = slot.environment
@@ -118,4 +188,12 @@ class Dispatcher:
         line |= {"device": used.device, "jobs": used.jobs}
         if measured.gpu_idle:
             line["gpu_idle"] = True
-        cache.append(line | files | {"epochs": measured.epochs})
+        if first_runs.needs_timing_again(measured):
+            line[first_runs.COLD] = True
+        if order.folder:
+            line["folder"] = f"{_RUN_FOLDERS}/{order.folder.name}"
+        cache.append(line | {"epochs": measured.epochs})
+
+
+def _tree_of(path: Path) -> str:
+    return tree_digest(parse(path.read_bytes() if path.is_file() else b""))

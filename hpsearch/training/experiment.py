@@ -1,23 +1,26 @@
-"""What a cache records of its making, and whether new runs may join it."""
+"""What a study declares, set against what its cache has recorded."""
 
+import itertools
 import json
+import os
 import re
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 from hpsearch.errors import UserError
-from hpsearch.phrases import first_few
 from hpsearch.table.cache import CacheWriter, Json, Manifest, StudyRecord
+from hpsearch.table.secrets import without_secrets
 from hpsearch.tasks.task import Task, UserCode
 from hpsearch.training import format1
-from hpsearch.training.named_paths import FILE, FOLDER, NamedPaths, without_paths
+from hpsearch.training.named_paths import FILE, FOLDER, NamedPaths, is_content
 from hpsearch.training.study import Study
 from hpsearch.usercode.digests import text_digest
-from hpsearch.usercode.reads import GONE, Opened, changed_files
-from hpsearch.workers.executor import Executor
 
-_MOST_NAMED = 6
-_MEND = "Use another --out for another experiment, or --allow-changed-code if its runs still count."
+_NO_INPUT = "output"
+_COMMAND = "the command"
+# A script counts by its syntax tree, and the interpreter by its version.
+_PYTHON = re.compile(r"\.py$|(^|/)python[\d.]*$")
+_KEPT = ("environments", "changes", "spread")
 
 
 class Experiment:
@@ -25,165 +28,147 @@ class Experiment:
 
     def __init__(self, study: Study, task_name: str, task: Task, cache: CacheWriter) -> None:
         self._task = task
-        self._cache = cache
         # Until a run has finished, there is nothing that new runs must be comparable with.
-        self._old = cache.manifest if cache.runs else None
+        self.old = cache.manifest if cache.runs else None
         self._study = StudyRecord.model_validate(
             vars(study) | {"task": task_name, "sampled": bool(study.space)}
         )
-        if self._old:
-            _check_same({"task": self._old.study.task}, {"task": task_name})
+        if self.old:
+            _check_same({"task": self.old.study.task}, {"task": task_name})
 
-    def manifest(self) -> Manifest:
-        """Return the manifest for the runs to come, or refuse a cache of another experiment."""
-        if self._old:
-            _check_same(self._old.fingerprint, self._task.fingerprint)
-        return self._manifest(fingerprint=self._task.fingerprint)
+    def declare(self) -> tuple[Manifest, list[str]]:
+        """Return the manifest for the runs to come, and what has changed. Refuse other settings."""
+        now, unstated = self._task.fingerprint, self._task.unstated
+        former = self._former_settings()
+        if self.old:
+            was = self._without_axes(unstated | former | self.old.fingerprint)
+            _check_same(was, self._without_axes(unstated | now))
+        return self._manifest(fingerprint=now, former_settings=former), []
 
-    def _manifest(self, **fields: Any) -> Manifest:
-        environments = self._old.environments if self._old else []
-        common: Json = {
-            "study": self._study,
-            "data": self._task.facts,
-            "environments": environments,
-        }
-        return Manifest(**common | fields)
-
-    def recorded(self, params: Json) -> Json:
+    def recorded(self, params: Any) -> Any:
         """Return a configuration as the cache keeps it."""
         return params
 
-    def admit(self, opened: Opened) -> Json:
-        """Check the files that a finished run opened, and return what its line says of them."""
-        return {}
+    def _manifest(self, **fields: Any) -> Manifest:
+        common: Json = {"study": self._study, "data": self._task.facts, "environments": []}
+        if self.old:
+            common |= {name: getattr(self.old, name) for name in _KEPT}
+        return Manifest(**common | fields)
+
+    def _former_settings(self) -> Json:
+        """Return the values that earlier runs had for the settings that have become axes."""
+        if not self.old:
+            return {}
+        were_axes = {name for block in self.old.study.grid for name in block}
+        defaults = self._task.unstated
+        settings = {name: defaults[name] for name in defaults if name not in were_axes}
+        settings |= self.old.fingerprint
+        axes = {name for block in self._study.grid for name in block}
+        moved = {name: value for name, value in settings.items() if name in axes}
+        return moved | self.old.former_settings
+
+    def _without_axes(self, settings: Json) -> Json:
+        """Leave out what every configuration now sets for itself."""
+        grid = self._study.grid
+        return {k: value for k, value in settings.items() if not all(k in block for block in grid)}
 
 
 class UserExperiment(Experiment):
-    """The experiment of a user's task: its settings, code and values, and the files it has read."""
+    """The experiment of a user's task: its settings, its code, and the files that they name."""
 
-    def __init__(
-        self,
-        study: Study,
-        task_name: str,
-        task: Task,
-        cache: CacheWriter,
-        executor: Executor,
-        allow_changes: bool,
-    ) -> None:
+    def __init__(self, study: Study, task_name: str, task: Task, cache: CacheWriter) -> None:
         super().__init__(study, task_name, task, cache)
         assert task.user_code
         self._code: UserCode = task.user_code
-        self._executor = executor
-        self._allow_changes = allow_changes
-        self._paths = NamedPaths(task.settings, self._code.project, study.folder, cache.folder)
-        self.project = self._paths.project
-        self._inputs: dict[str, str] = {}
-        self._outputs: set[str] = set()
-        for run in cache.runs:
-            self._inputs |= run.get("read", {})
-            self._outputs.update(run.get("wrote", []))
-        if self._old:
-            self._inputs |= self._old.accepted_files
-        self._inputs = {k: v for k, v in self._inputs.items() if k not in self._outputs}
+        self._paths = NamedPaths(self._code.folder, study.folder, cache.folder)
+        self._settings = without_secrets({k: _plain(k, v) for k, v in task.settings.items()})
         # Runs of format 1 keep their parameters' paths, so their grid must too.
         self._keeps_paths = any(
-            without_paths(run["params"], self._code.project) != run["params"] for run in cache.runs
+            self._paths.without_paths(run["params"]) != run["params"] for run in cache.runs
         )
 
     def recorded(self, params: Any) -> Any:
-        return params if self._keeps_paths else without_paths(params, self._code.project)
+        return params if self._keeps_paths else self._paths.without_paths(params)
 
-    def manifest(self) -> Manifest:
-        old, parts = self._old, self._code.parts
-        settings = self._paths.record(old.fingerprint if old and old.format_version > 1 else {})
-        files: dict[str, str] = {}
-        if not old:
-            changed = []
-        elif old.format_version == 1:
-            changed = self._changed_since_format_1(old)
-        else:
-            changed = self._changed_folders(old.fingerprint, settings)
-            # Some caches hold this for each annotated class. It repeats other parts.
-            was = {k: v for k, v in old.parts.items() if not k.startswith("__classdict__")}
-            changed += [name for name in parts if name in was and parts[name] != was[name]]
-            changed = changed or sorted(was.keys() ^ parts.keys())
-            answers = self._executor.call_everywhere(changed_files, self.project, self._inputs)
-            for digests in answers:
-                files |= digests
-            for name in sorted(files):
-                changed.append(f"{_shown(name)} (gone)" if files[name] == GONE else _shown(name))
-        if changed and not self._allow_changes:
-            raise UserError(
-                "Since this cache's runs were trained, the task's code has changed, or what it "
-                f"reads: {first_few(list(dict.fromkeys(changed)), _MOST_NAMED)}. {_MEND}"
-            )
-        self._inputs |= files
-        earlier_code = list(old.earlier_code) if old else []
-        if old and changed:
-            earlier_code.append(old.code)
-        return self._manifest(
+    def declare(self) -> tuple[Manifest, list[str]]:
+        old = self.old
+        former = self._former_settings()
+        was = self._without_axes(former | old.fingerprint) if old else {}
+        if old and old.format_version == 1:
+            now = {name: format1.recorded_setting(value) for name, value in self._settings.items()}
+            _check_same(was, now, exactly=True)
+            was = self._paths.record(self._settings, {})
+        settings = self._paths.record(self._settings, was)
+        changed = []
+        if old:
+            _check_same(_with_content_of(settings, was), settings, exactly=True)
+            files = [name for name in was if was[name] != settings[name]]
+            changed += [f"what the setting {name} names" for name in files]
+
+        earlier_parts = old.parts if old else {}
+        parts = self._code.parts | self._named_files(earlier_parts)
+        if self._code.command:
+            parts[_COMMAND] = text_digest(repr(self._paths.without_paths(self._code.command)))
+        changed += [name for name in parts if earlier_parts.get(name, parts[name]) != parts[name]]
+        manifest = self._manifest(
             study=self._study.model_copy(update={"grid": self.recorded(self._study.grid)}),
             fingerprint=settings,
-            code=text_digest(json.dumps(parts, sort_keys=True)),
-            parts=parts,
-            earlier_code=earlier_code,
-            accepted_files=(old.accepted_files if old else {}) | files,
+            former_settings={name: self._as_in_grid(name, former[name]) for name in former},
+            parts=earlier_parts | parts,
             keeps_types=True,
         )
+        return manifest, changed
 
-    def _changed_folders(self, was: Json, now: Json) -> list[str]:
-        """Name the folders that differ, perhaps by a stray file. Refuse other changed settings."""
-        folders = [
-            name
-            for name in was.keys() & now.keys()
-            if was[name] != now[name] and all(str(s[name]).startswith(FOLDER) for s in (was, now))
-        ]
-        _check_same(was | {name: now[name] for name in folders}, now, exactly=True)
-        return [f"the files in the folder that the setting {name} names" for name in folders]
+    def _named_files(self, earlier_parts: dict[str, str]) -> dict[str, str]:
+        """Hash what the grid's values and the command's words name, unless it was an output."""
+        words = [word.rpartition("=")[2] for word in self._code.command]
+        texts = {*_texts(self._study.grid), *itertools.filterfalse(_PYTHON.search, words)}
+        parts = {}
+        for text in sorted(texts):
+            name = f"what {self._paths.name(text)} holds"
+            # Most of them are no path, and a command's words are not stored.
+            no_input = text_digest(name)
+            if name in earlier_parts:
+                parts[name] = earlier_parts[name] and self._paths.content(text)
+            elif no_input not in earlier_parts and (content := self._paths.content(text)):
+                parts[name] = content
+            else:
+                parts[no_input] = _NO_INPUT
+        return parts
 
-    def _changed_since_format_1(self, old: Manifest) -> list[str]:
-        settings = {k: format1.recorded_setting(v) for k, v in self._task.settings.items()}
-        _check_same(old.fingerprint, settings, exactly=True)
-        if file := self._code.file:
-            same = format1.recorded_code(file) == old.code
-            return [] if same else [f"{file.path.name} or a file that it imports"]
-        return ["possibly its values, which an earlier hpsearch did not record"]
-
-    def admit(self, opened: Opened) -> Json:
-        manifest = self._cache.manifest
-        assert manifest
-        if self._paths.find_outputs(map(self.project.path, opened.written)):
-            settings = self._paths.record(manifest.fingerprint)
-            self._cache.write_manifest(manifest.model_copy(update={"fingerprint": settings}))
-        wrote = opened.written - self._outputs
-        self._outputs |= wrote
-        read = {}
-        for name, digest in sorted(opened.read.items()):
-            if name in self._outputs:
-                continue
-            covered = self._paths.covers(self.project.path(name))
-            if self._inputs.get(name, digest) != digest or (covered and name in opened.recent):
-                raise UserError(
-                    f"{_shown(name)} changed during the training, so the run that read it is not "
-                    f"kept. The runs before it are. Restore that file to go on. {_MEND}"
-                )
-            if name not in self._inputs and name not in opened.recent and not covered:
-                read[name] = self._inputs[name] = digest
-        return {key: value for key, value in (("read", read), ("wrote", sorted(wrote))) if value}
+    def _as_in_grid(self, name: str, setting: Any) -> Any:
+        """Return the value of an axis that stands for a setting, which may be a file's content."""
+        if not is_content(setting):
+            return setting
+        texts = _texts([block[name] for block in self._study.grid if name in block])
+        same = (text for text in texts if self._paths.content(text) == setting)
+        return self.recorded(next(same, setting))
 
 
-def check_same_device(runs: list[Json], device: str, processor: str) -> None:
-    """Refuse runs from another device. One that left the GPU idle needs only the same processor."""
-    others = {
-        run["device"] for run in runs if not run.get("gpu_idle") or run["device"] != processor
-    }
-    others.discard(device)
-    if others:
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _texts(member)
+
+
+def _with_content_of(now: Any, was: Any) -> Any:
+    """Return an old setting as it would be recorded if only the files that it names had changed."""
+    if isinstance(was, dict) and isinstance(now, dict):
+        return {key: _with_content_of(now.get(key), member) for key, member in was.items()}
+    if isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
+        return list(map(_with_content_of, now, was, strict=True))
+    return now if is_content(was) and isinstance(now, str) else was
+
+
+def _plain(name: str, value: Any) -> Any:
+    try:
+        return json.loads(json.dumps(value, allow_nan=False, default=os.fspath))
+    except (TypeError, ValueError) as error:
         raise UserError(
-            f"This cache was trained on {' and '.join(sorted(others))}, and this is {device}, so "
-            "times would not be comparable. Use that device, another --out, or "
-            "--allow-other-device."
-        )
+            f"The setting {name} must be a finite number, text, true, false or a list: {error}."
+        ) from error
 
 
 def _check_same(was: Json, now: Json, exactly: bool = False) -> None:
@@ -206,7 +191,3 @@ def _check_same(was: Json, now: Json, exactly: bool = False) -> None:
 def _brief(settings: Json, name: str) -> str:
     text = repr(settings[name]) if name in settings else "not set"
     return re.sub(rf"'(?:sha256:|{FILE}|{FOLDER})(\w{{8}})[^']*'", r"content \1", text)
-
-
-def _shown(name: str) -> str:
-    return str(Path(name))

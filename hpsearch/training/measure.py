@@ -1,24 +1,38 @@
 """Timing one run of a task, in a worker process."""
 
 import copy
+import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpsearch.table.cache import Json
-from hpsearch.tasks.task import Params, Task
+from hpsearch.tasks.command import NoSteps
+from hpsearch.tasks.task import RUN_DIR, Params, Task
 from hpsearch.training.gpu_use import has_used_gpu
 from hpsearch.training.metrics import Step, Unusable, to_epochs
-from hpsearch.usercode.project import Project
-from hpsearch.usercode.reads import Opened, Watcher
+from hpsearch.usercode.children import scratch_folder
+
+_QUICKEST_SHARE = 0.2
+# Runs that take no time differ by more than that share.
+_JITTER_SECONDS = 0.02
 
 
 class Run(NamedTuple):
     params: Params
     seed: int
+
+    def __str__(self) -> str:
+        return f"{self.params}, seed {self.seed},"
+
+
+class Order(NamedTuple):
+    run: Run
+    folder: Path | None = None
+    """Where a command keeps this run's files. Without one, it gets a scratch folder."""
 
 
 @dataclass
@@ -27,55 +41,48 @@ class Measured:
     left_out: set[str] = field(default_factory=set)
     """The metrics that are no numbers."""
     unusable: str = ""
-    """Why there are no epochs."""
-    opened: Opened = field(default_factory=Opened)
+    """Why no run can have epochs."""
+    error: str = ""
+    """Why this run has none."""
     gpu_idle: bool = False
+    cold: bool = False
+    """Whether it was the first call of a user's function in its process."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Bench:
-    """What all runs have in common. It is sent to each worker once."""
+    """What all runs have in common. Each worker process is sent one copy, and keeps it."""
 
     task: Task
     device: str
     """cuda, mps or cpu."""
-    project: Project | None
-    """Where a user's task has its files."""
-    since: float = field(default_factory=time.time)
-
-    @cached_property
-    def _watcher(self) -> Watcher | None:
-        return Watcher(self.project, self.since) if self.project else None
-
-    @contextmanager
-    def noting(self, opened: Opened) -> Iterator[None]:
-        """Add to `opened` the files that a user's task opens meanwhile."""
-        if not self._watcher:
-            yield
-            return
-        with self._watcher.watching():
-            yield
-        opened.add(self._watcher.news())
+    has_run: bool = False
 
 
-def measure(bench: Bench, run: Run) -> Measured:
-    task = bench.task
-    measured = Measured()
+def measure(bench: Bench, order: Order) -> Measured:
+    task, run = bench.task, order.run
     # fit may change what it is given.
     params = copy.deepcopy(task.settings | run.params)
     if task.warm_up:
-        with bench.noting(measured.opened):
-            task.warm_up(params, run.seed)
+        task.warm_up(params, run.seed)
     try:
-        with bench.noting(measured.opened):
+        with ExitStack() as stack:
+            if task.is_command:
+                folder = order.folder or Path(stack.enter_context(_scratch()), "run")
+                params[RUN_DIR] = str(folder)
             steps = _timed_steps(task, params, run.seed)
-        measured.epochs = to_epochs(steps)
-    except Unusable as error:
+        measured = Measured(to_epochs(steps))
+    except (Unusable, NoSteps) as error:
         return Measured(unusable=str(error))
     measured.left_out = {name for step, _ in steps for name in step.others}
-    if task.user_code and bench.device != "cpu":
-        measured.gpu_idle = not has_used_gpu(bench.device)
+    if task.user_code and not task.is_command:
+        measured.cold, bench.has_run = not bench.has_run, True
+        measured.gpu_idle = bench.device != "cpu" and not has_used_gpu(bench.device)
     return measured
+
+
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(dir=scratch_folder().name, ignore_cleanup_errors=True)
 
 
 def _timed_steps(task: Task, params: Params, seed: int) -> list[tuple[Step, float]]:
@@ -92,3 +99,12 @@ def _as_steps(returned: Any) -> Iterable[Any]:
     """Treat what `fit` returned as a single step, unless it is a generator or a list of steps."""
     is_one_value = isinstance(returned, Mapping | str) or hasattr(returned, "shape")
     return returned if isinstance(returned, Iterable) and not is_one_value else [returned]
+
+
+def seconds_of(epochs: list[Json]) -> float:
+    return float(sum(epoch["train_seconds"] + epoch.get("test_seconds", 0) for epoch in epochs))
+
+
+def is_too_quick(seconds: float, of_a_training: float) -> bool:
+    """Tell whether a run cannot have trained, as when it has loaded its own checkpoint."""
+    return seconds + _JITTER_SECONDS < _QUICKEST_SHARE * of_a_training

@@ -6,13 +6,15 @@ from pathlib import Path
 
 from hpsearch.errors import UserError, needs_extra
 from hpsearch.options import ComputeOptions, TrainOptions
-from hpsearch.table.cache import Json, configurations, open_cache, run_key
+from hpsearch.table.cache import Json, Manifest, configurations, open_cache
+from hpsearch.tasks.command import prepare_command
 from hpsearch.tasks.hardware import Hardware, choose_hardware, has_bf16
 from hpsearch.tasks.task import Params, Task
 from hpsearch.tasks.user import prepare_user_task
+from hpsearch.training import resuming
 from hpsearch.training.dispatch import Dispatcher
-from hpsearch.training.experiment import Experiment, UserExperiment, check_same_device
-from hpsearch.training.measure import Bench, Run
+from hpsearch.training.experiment import Experiment, UserExperiment
+from hpsearch.training.measure import Run
 from hpsearch.training.study import Study
 from hpsearch.workers.executor import Executor, open_executor
 from hpsearch.workers.progress import say
@@ -35,32 +37,50 @@ def _fill_cache(
     task_name, task = _prepare(study, grid, hardware, executor)
 
     with open_cache(out) as cache:
-        experiment: Experiment
-        if task.user_code:
-            allowed = options.allow_changed_code
-            experiment = UserExperiment(study, task_name, task, cache, executor, allowed)
-            project = experiment.project
-        else:
-            experiment = Experiment(study, task_name, task, cache)
-            project = None
-        manifest = experiment.manifest()
-        missing = _missing_runs(grid, study.seeds, cache.runs, experiment, manifest.keeps_types)
+        kind = UserExperiment if task.user_code else Experiment
+        experiment = kind(study, task_name, task, cache)
+        manifest, changed = experiment.declare()
+        allowed = options.allow_changed_code
+        if not allowed:
+            resuming.refuse_changes(changed)
+        planned = _planned_runs(grid, study.seeds, experiment, manifest)
+        done = {manifest.key(run["params"], run["seed"]) for run in cache.runs}
+        missing = [run for key, run in planned.items() if key not in done]
+        dispatcher = Dispatcher(executor, task, experiment, hardware, options, cache)
         if missing and not options.allow_other_device:
-            processor = executor.call_everywhere(choose_hardware, "cpu")[0].model
-            check_same_device(cache.runs, hardware.model, processor)
+            _check_same_device(cache.runs, hardware, dispatcher)
+        if (old := experiment.old) and task.user_code:
+            check = resuming.train_one_again(manifest, cache.runs, planned, dispatcher)
+            manifest = resuming.judged(
+                manifest, old, check, bool(changed), len(cache.runs), allowed
+            )
         cache.write_manifest(manifest)
 
-        done = len(grid) * study.seeds - len(missing)
-        say(f"{done} of {done + len(missing)} runs are in {out}")
-        if outside := len(cache.runs) - done:
+        say(f"{len(planned) - len(missing)} of {len(planned)} runs are in {out}")
+        if outside := len(done - planned.keys()):
             say(f"{outside} more lie outside this grid: they are kept, but left out of its table")
-        if not missing:
-            return
-        default_jobs = task.cpu_jobs if hardware.kind == "cpu" else max(1, len(hardware.gpus))
-        executor.use_processes(min(jobs or default_jobs, len(missing)))
-        say(f"Training {len(missing)} on {hardware.model}, {len(executor.slots.live())} at a time")
-        bench = Bench(task, hardware.kind, project)
-        Dispatcher(executor, bench, experiment, hardware, options).train(missing, cache)
+        errors = 0
+        if missing:
+            default_jobs = task.cpu_jobs if hardware.kind == "cpu" else max(1, len(hardware.gpus))
+            dispatcher.use_processes(min(jobs or default_jobs, len(missing)))
+            at_once = len(executor.slots.live())
+            say(f"Training {len(missing)} on {hardware.model}, {at_once} at a time")
+            errors = dispatcher.train(missing)
+        dispatcher.time_first_runs_again(planned)
+        if errors:
+            raise UserError(
+                f"{errors} of {len(missing)} runs did not finish, for the reasons above; the "
+                "others are saved. Mend the cause, and run the same command to try them again."
+            )
+
+
+def _check_same_device(runs: list[Json], hardware: Hardware, dispatcher: Dispatcher) -> None:
+    if others := sorted({run["device"] for run in runs if not dispatcher.has_device_of(run)}):
+        raise UserError(
+            f"This cache was trained on {' and '.join(others)}, and this is {hardware.model}, so "
+            "times would not be comparable. Use that device, another --out, or "
+            "--allow-other-device."
+        )
 
 
 def _common_hardware(executor: Executor, options: TrainOptions) -> Hardware:
@@ -80,28 +100,29 @@ def _common_hardware(executor: Executor, options: TrainOptions) -> Hardware:
 def _prepare(
     study: Study, grid: list[Params], hardware: Hardware, executor: Executor
 ) -> tuple[str, Task]:
-    if not study.built_in:
+    if study.built_in:
+        with needs_extra("train", f"The {study.task} task"):
+            prepare = study.built_in.load()
+            bf16 = all(executor.call_everywhere(has_bf16, hardware.kind))
+        return str(study.task), prepare(study.settings, grid, hardware.kind, bf16)
+    if study.is_command:
+        name, task = "command", prepare_command(str(study.task), study.folder, study.settings, grid)
+    else:
         name, task = prepare_user_task(study.task, study.folder, study.settings)
-        assert task.user_code
-        study.check_added(task.user_code.words)
-        return name, task
-    with needs_extra("train", f"The {study.task} task"):
-        prepare = study.built_in.load()
-        bf16 = all(executor.call_everywhere(has_bf16, hardware.kind))
-    return str(study.task), prepare(study.settings, grid, hardware.kind, bf16)
+    assert task.user_code
+    study.check_added(task.user_code.words)
+    return name, task
 
 
-def _missing_runs(
-    grid: list[Params], seeds: int, runs: list[Json], experiment: Experiment, typed: bool
-) -> list[Run]:
+def _planned_runs(
+    grid: list[Params], seeds: int, experiment: Experiment, manifest: Manifest
+) -> dict[str, Run]:
+    """Return the study's runs by their keys, in the order to train them."""
     # In shuffled order, the first runs predict the time left, and a machine that slows down over
     # the hours does not make some parameter's values look slow.
     shuffled = random.Random(0).sample(grid, len(grid))
-    done = {run_key(run["params"], run["seed"], typed) for run in runs}
-    planned = [(params, experiment.recorded(params)) for params in shuffled]
-    return [
-        Run(params, seed)
+    return {
+        manifest.key(experiment.recorded(params), seed): Run(params, seed)
         for seed in range(seeds)
-        for params, recorded in planned
-        if run_key(recorded, seed, typed) not in done
-    ]
+        for params in shuffled
+    }

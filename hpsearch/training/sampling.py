@@ -21,6 +21,17 @@ def is_distribution(axis: Any) -> bool:
     return isinstance(axis, Mapping) or hasattr(axis, "ppf")
 
 
+def refuse_bounds(name: str, axis: tuple[Any, ...]) -> None:
+    """Refuse a tuple that other libraries take for a range: (1e-5, 0.1), perhaps with a scale."""
+    kinds = [type(value) for value in axis]
+    if len(axis) >= 2 and set(kinds[:2]) <= {int, float} and kinds[2:] in ([], [str]):
+        ends = list(axis[:2])
+        raise UserError(
+            f"The tuple {axis} of {name} could be a range or its only values. "
+            f'Write {{"range": {ends}}} or {{"log": {ends}}}, or the list {list(axis)}.'
+        )
+
+
 def draw(space: Mapping[str, Any], samples: int) -> Grid:
     """Return the first points of a seeded, scrambled Sobol sequence, each as a block of a grid."""
     if type(samples) is not int or not 0 < samples <= MOST_SAMPLES:
@@ -76,6 +87,11 @@ def _in_range(name: str, axis: Mapping[str, Any], shares: Any) -> tuple[Any, boo
         above = ", both above 0" if scale == "log" else ""
         raise UserError(f"The {scale} of {name} needs a number and then a higher one{above}.")
     whole = type(low) is type(high) is int
+    if whole and -1 <= low < high <= 1:
+        raise UserError(
+            f"The range [{low}, {high}] of {name} could be of whole numbers or of all numbers. "
+            f"Write {{ range = [{low}.0, {high}.0] }}, or the list {list(range(low, high + 1))}."
+        )
     if whole:
         high += 1  # So that the upper bound is drawn too.
     if scale == "log":

@@ -7,7 +7,7 @@ import math
 import os
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,14 +17,17 @@ from hpsearch.options import TrainOptions
 from hpsearch.readers.names import RESERVED, canonical
 from hpsearch.readers.textfiles import read_text
 from hpsearch.table.cache import Grid
+from hpsearch.table.secrets import without_secrets
 from hpsearch.tasks.built_in import TASKS, TaskEntry
 from hpsearch.tasks.task import Fit, Params
 from hpsearch.training import sampling
 from hpsearch.workers.progress import say
 
 MOST_RUNS = 1_000_000
+# token = ["cls", "mean"] is a fair parameter.
+_SHORTEST_SECRET = 12
 _BUNDLED = Path(__file__).with_name("studies")
-_KEYS = ("task", "description", "seeds", "settings", "grid", "samples", "space")
+_KEYS = ("task", "command", "description", "seeds", "settings", "grid", "samples", "space")
 _LIKE_LIST = re.compile(r"^\[|,")
 _LIKE_NUMBER = re.compile(r"[-+]?\.?\d")
 
@@ -45,6 +48,8 @@ class Study:
     """The settings that only --set names."""
     space: Params | None = None
     """What `grid` was drawn from, if it is a sample."""
+    is_command: bool = False
+    """Whether `task` is a command line."""
 
     def __post_init__(self) -> None:
         if type(self.seeds) is not int or self.seeds < 1:
@@ -61,7 +66,7 @@ class Study:
 
     @property
     def built_in(self) -> TaskEntry | None:
-        return TASKS.get(self.task) if isinstance(self.task, str) else None
+        return TASKS.get(self.task) if isinstance(self.task, str) and not self.is_command else None
 
     def overridden(self, overrides: Params, samples: int | None = None) -> Study:
         """Apply --set and --samples. A name that is no parameter of the grid is a setting."""
@@ -144,10 +149,7 @@ def make_study(
         raise UserError('Give the grid too, such as train(fit, {"lr": [0.1, 0.01]}).')
     else:
         study = read_study(Path(task))
-    settings = {
-        name: os.fspath(value) if isinstance(value, os.PathLike) else value
-        for name, value in (options.settings or {}).items()
-    }
+    settings = {name: _plain(value) for name, value in (options.settings or {}).items()}
     return replace(study.overridden(settings, options.samples), seeds=options.seeds or study.seeds)
 
 
@@ -164,15 +166,18 @@ def read_study(source: str | Path) -> Study:
     for key in content:
         if key not in _KEYS:
             raise unknown("top-level key of a study", key, _KEYS)
-    task = content.get("task")
+    is_command = "command" in content
+    if is_command and "task" in content:
+        raise UserError(f"{path} has both a task and a command. Keep one.")
+    task = content.get("command" if is_command else "task")
     settings = content.get("settings", {})
     has_points = content.keys() & {"grid", "samples", "space"} in ({"grid"}, {"samples", "space"})
     if not isinstance(task, str) or not isinstance(settings, dict) or not has_points:
         raise UserError(
-            f'{path} needs a line such as task = "sentiment", and either a [grid] table, or a line '
-            "such as samples = 200 and a [space] table."
+            f'{path} needs a line such as task = "sentiment" or command = "python train.py", and '
+            "either a [grid] table, or a line such as samples = 200 and a [space] table."
         )
-    if task in TASKS:
+    if task in TASKS and not is_command:
         settings |= {
             name: str(path.parent / Path(settings[name]).expanduser())
             for name in TASKS[task].path_settings
@@ -182,7 +187,8 @@ def read_study(source: str | Path) -> Study:
     grid = sampling.draw(space, content["samples"]) if space else checked_grid(content["grid"])
     seeds = content.get("seeds", 1)
     description = str(content.get("description", ""))
-    return Study(path.stem, task, grid, settings, seeds, description, path.parent, space=space)
+    study = Study(path.stem, task, grid, settings, seeds, description, path.parent)
+    return replace(study, space=space, is_command=is_command)
 
 
 def checked_grid(grid: GridLike) -> Grid:
@@ -195,10 +201,13 @@ def checked_grid(grid: GridLike) -> Grid:
 def _checked_space(space: Any) -> Params:
     if not isinstance(space, Mapping) or not space:
         raise UserError("A space must give each parameter's range, distribution or values.")
-    return {
-        name: axis if sampling.is_distribution(axis) else _checked_values(name, axis)
-        for name, axis in space.items()
-    }
+    checked = {}
+    for name, axis in space.items():
+        if isinstance(axis, tuple):
+            sampling.refuse_bounds(name, _plain(axis))
+        is_drawn = sampling.is_distribution(axis)
+        checked[name] = _plain(axis) if is_drawn else _checked_values(name, axis)
+    return checked
 
 
 def _checked_values(name: str, values: Any) -> list[Any]:
@@ -209,13 +218,26 @@ def _checked_values(name: str, values: Any) -> list[Any]:
         )
     if name in RESERVED:
         raise UserError(f"{name} cannot name a parameter: tables reserve it. Rename it.")
+    if isinstance(values, Set):
+        # A set of text has another order in each process.
+        values = sorted(values, key=lambda value: repr(_plain(value)))
     listed = isinstance(values, Iterable) and not isinstance(values, str)
     values = list(itertools.islice(values, MOST_RUNS + 1)) if listed else []
     if not values:
         raise UserError(f"The grid needs a list of values for {name}, such as {name} = [1, 2].")
     if len(values) > MOST_RUNS:
         raise UserError(f"{name} has more values than the limit of {MOST_RUNS:,} runs. Use fewer.")
-    plain = [value.item() if hasattr(value, "item") else value for value in values]
+    plain = [_plain(value) for value in values]
+    texts = [
+        value
+        for value in plain
+        if len(str(value)) >= _SHORTEST_SECRET and not isinstance(value, int | float)
+    ]
+    if any(without_secrets({name: text}) != {name: text} for text in texts):
+        raise UserError(
+            f"{name} looks like a key or a password, and a grid's values are stored and shown. "
+            "Make it a setting, which is kept secret, or rename it."
+        )
     try:
         json.dumps(plain, allow_nan=False)
     except (TypeError, ValueError) as error:
@@ -223,3 +245,14 @@ def _checked_values(name: str, values: Any) -> list[Any]:
             f"The values of {name} must be finite numbers, text, true, false or lists: {error}."
         ) from error
     return plain
+
+
+def _plain(value: Any) -> Any:
+    """Return a value with Python's own numbers for NumPy's, and text for a path."""
+    if isinstance(value, dict):
+        return {key: _plain(member) for key, member in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_plain, value))
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value

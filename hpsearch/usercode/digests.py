@@ -1,25 +1,19 @@
-"""Hashes of files and values that are the same in any process and on any machine."""
+"""Hashes of files, source and data that are the same in any process and on any machine."""
 
-import copyreg
+import ast
 import functools
 import hashlib
-import io
 import os
-import pickle
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
-from hpsearch.usercode.project import Project
-
-_NUMBERS = {int, float, bool, type(None)}
-_WITHOUT_IDENTITY = {*_NUMBERS, bytes, tuple}
 _BYTES_COPIED_AT_ONCE = 2**22
 
 
@@ -42,12 +36,12 @@ def files_in(folder: Path) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not is_hidden(name))
-        paths = (Path(parent, name) for name in sorted(names) if not is_hidden(name))
+        folders[:] = sorted(name for name in folders if not _is_hidden(name))
+        paths = (Path(parent, name) for name in sorted(names) if not _is_hidden(name))
         yield from filter(Path.is_file, paths)
 
 
-def is_hidden(name: str) -> bool:
+def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__pycache__"
 
 
@@ -59,114 +53,46 @@ def folder_digest(folder: Path) -> str:
     return digest.hexdigest()
 
 
-class _Hash:
-    def __init__(self) -> None:
-        self.hash = xxh3_128()
-        self.write = self.hash.update
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
 
 
-class ValueHasher(pickle.Pickler):
-    """Pickles into a hash, with a stand-in for whatever pickles differently from time to time."""
-
-    def __init__(self, project: Project, stand_in_for_code: Callable[[Any], Any]) -> None:
-        self._sink = _Hash()
-        super().__init__(self._sink, protocol=5)
-        # pickle's own memo would tell equal strings apart by their identity.
-        self.fast = True
-        self._seen: dict[int, tuple[int, Any]] = {}
-        self._project, self._for_code = project, stand_in_for_code
-        self.whole = True
-        """False once it has met something, such as a connection, that counts by its type alone."""
-
-    def digest(self, value: Any) -> str:
-        self.dump(value)
-        return self._sink.hash.hexdigest()
-
-    def persistent_id(self, value: Any) -> Any:
-        kind = type(value)
-        if kind is str:
-            name = value.startswith(os.sep) and self._project.name(value, most_steps_up=1)
-            return ("path", name) if name else None
-        if kind in _WITHOUT_IDENTITY:
-            return None
-        if id(value) in self._seen:
-            return "again", self._seen[id(value)][0]
-        self._seen[id(value)] = len(self._seen), value
-        if kind is list:
-            plain = len(value) > 16 and _NUMBERS.issuperset(map(type, value))
-            return xxh3_128_hexdigest(pickle.dumps(value, 5)) if plain else None
-        if kind is dict:
-            return None
-        return self._for_code(value) or self._for_data(value)
-
-    def _for_data(self, value: Any) -> Any:
-        if isinstance(value, set | frozenset):
-            if all(type(member) is str for member in value):
-                return "set", sorted(value)
-            hashes = (ValueHasher(self._project, self._for_code).digest(member) for member in value)
-            return "set", sorted(hashes)
-        if isinstance(value, PurePath):
-            return "Path", str(value)
-        if isinstance(value, np.ndarray | np.generic) and not hasattr(value, "mask"):
-            return _for_array(np.asarray(value))
-        if isinstance(value, io.IOBase) and not isinstance(value, io.BytesIO | io.StringIO):
-            return "an open file"
-        if pandas := sys.modules.get("pandas"):
-            if isinstance(value, pandas.DataFrame):
-                return "frame", value.index, [(k, *_for_column(v)) for k, v in value.items()]
-            if isinstance(value, pandas.Series):
-                return "series", value.name, value.index, *_for_column(value)
-            if isinstance(value, pandas.Index):
-                return "index", tuple(value.names), *_for_column(value)
-        if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
-            rows = value.tocsr()
-            rows = rows if rows.has_sorted_indices else rows.sorted_indices()
-            return "sparse", rows.shape, rows.data, rows.indices, rows.indptr
-        if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
-            if torch.nn.parameter.is_lazy(value) or value.is_meta:
-                return "an empty tensor"
-            tensor = value.detach().cpu()
-            if tensor.layout != torch.strided:
-                tensor = tensor.to_sparse_coo().coalesce()
-                return "sparse", tuple(tensor.shape), tensor.indices(), tensor.values()
-            tensor = tensor.dequantize() if tensor.is_quantized else tensor
-            content = tensor.contiguous().view(-1).view(torch.uint8).numpy()
-            return str(tensor.dtype), tuple(tensor.shape), value.requires_grad, content
-        return None
-
-    def reducer_override(self, value: Any) -> Any:
-        try:
-            reduce = copyreg.dispatch_table.get(type(value))
-            parts: Any = reduce(value) if reduce else value.__reduce_ex__(5)
-        except Exception:
-            self.whole = False
-            parts = type(value).__qualname__
-        if isinstance(parts, str):
-            return str, (parts,)
-        # pickle insists that __newobj__ is given the class itself, and not its stand-in.
-        return (tuple, (parts[:2],), *parts[2:])
+def tree_digest(tree: ast.AST) -> str:
+    """Hash code without its layout, comments and docstrings, which are taken out of the tree."""
+    return text_digest(ast.unparse(_WithoutDocstrings().visit(tree)))
 
 
-def _for_column(column: Any) -> tuple[Any, ...]:
-    """Return a column's content, the same whether pandas keeps text as objects or in Arrow."""
-    if str(column.dtype) == "category":
-        return column.array.categories, column.array.codes
-    return (column.to_numpy(),)
+def data_digest(value: Any) -> str | None:
+    """Hash an array, a tensor or a data frame. Return None for anything else."""
+    pandas, sparse, torch = map(sys.modules.get, ("pandas", "scipy.sparse", "torch"))
+    if isinstance(value, np.ndarray):
+        return _array_digest(np.asarray(value))
+    if pandas and isinstance(value, pandas.DataFrame | pandas.Series):
+        frame = pandas.DataFrame(value)
+        # pandas cannot hash such objects as lists.
+        as_text = frame.astype(dict.fromkeys(frame.columns[frame.dtypes == "object"], str))
+        rows = pandas.util.hash_pandas_object(as_text).to_numpy()
+        return text_digest(f"{list(frame.columns)} {_array_digest(rows)}")
+    if sparse and sparse.issparse(value):
+        entries = value.tocoo()
+        return text_digest(" ".join(map(_array_digest, (entries.data, *entries.coords))))
+    if torch and isinstance(value, torch.Tensor) and value.layout == torch.strided:
+        content = value.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy()
+        return text_digest(f"{value.dtype} {tuple(value.shape)} {_array_digest(content)}")
+    return None
 
 
-def _for_array(array: np.ndarray[Any, Any]) -> Any:
-    if array.dtype.names:
-        # The padding between fields holds whatever was in memory.
-        return [(name, array[name]) for name in array.dtype.names]
-    if array.dtype.hasobject:
-        return array.shape, array.ravel().tolist()
-    digest = xxh3_128()
-    by_column = array.flags.f_contiguous and not array.flags.c_contiguous
-    rows = np.atleast_1d(array.T if by_column else array)
+def _array_digest(array: np.ndarray[Any, Any]) -> str:
+    digest = xxh3_128(f"{array.dtype} {array.shape}".encode())
+    rows = np.atleast_1d(array)
     step = max(1, _BYTES_COPIED_AT_ONCE * len(rows) // max(rows.nbytes, 1))
-    for start in range(0, len(rows) if rows.nbytes else 0, step):
-        digest.update(np.ascontiguousarray(rows[start : start + step]).reshape(-1).view("u1").data)
-    return array.dtype.str, array.shape, by_column, digest.hexdigest()
+    for start in range(0, len(rows), step):
+        part = rows[start : start + step]
+        # Objects are addresses, and the padding between fields holds whatever was in memory.
+        as_text = array.dtype.hasobject or array.dtype.names
+        digest.update(ascii(part.tolist()).encode() if as_text else part.tobytes())
+    return digest.hexdigest()
 
 
 @functools.cache

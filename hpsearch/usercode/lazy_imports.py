@@ -8,8 +8,8 @@ from pathlib import Path
 from types import FunctionType, LazyImportType, ModuleType
 from typing import Any
 
-from hpsearch.usercode.project import USER_FILE_PREFIX, is_library
-from hpsearch.usercode.sources import codes, imports_in
+from hpsearch.usercode.libraries import USER_FILE_PREFIX, is_library
+from hpsearch.usercode.sources import codes, imports_in, parse
 
 
 def resolve_names(namespace: dict[str, Any], names: Collection[str]) -> None:
@@ -38,7 +38,7 @@ def resolve_for_function(function: FunctionType) -> list[str]:
 def resolve_for_module(namespace: dict[str, Any], source: bytes) -> None:
     """Import all that a module imports lazily."""
     resolve_names(namespace, list(namespace))
-    named = set(imports_in(source))
+    named = set(imports_in(parse(source)))
     for module in _not_yet_imported():
         if module in named:
             with suppress(Exception):

@@ -13,13 +13,12 @@ from typing import Any
 
 import cloudpickle
 
-from hpsearch.errors import UserError, unknown
+from hpsearch.errors import UserError, own_traceback, unknown
 from hpsearch.usercode.children import share_module
-from hpsearch.usercode.digests import text_digest
-from hpsearch.usercode.fingerprint import Fingerprint
+from hpsearch.usercode.declared import Declared
 from hpsearch.usercode.lazy_imports import resolve_for_module
-from hpsearch.usercode.project import USER_FILE_PREFIX, Project, is_library
-from hpsearch.usercode.sources import forget, imports_in, user_modules
+from hpsearch.usercode.libraries import USER_FILE_PREFIX, is_library
+from hpsearch.usercode.sources import forget, imports_in, parse, user_modules
 
 _loaded_helpers: dict[str, Path] = {}
 """The user's modules that such files have imported, by whatever means."""
@@ -42,7 +41,7 @@ def noting_helpers(folder: Path) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class UserFile:
-    """A file with its source, so that every worker runs the version that was fingerprinted."""
+    """A file with its source, so that every worker runs the version that was compared."""
 
     path: Path
     source: bytes
@@ -55,16 +54,12 @@ class UserFile:
             raise UserError(f"There is no file {path}.")
         return UserFile(path.resolve(), path.read_bytes().replace(b"\r\n", b"\n"), uuid.uuid4().hex)
 
-    @property
-    def project(self) -> Project:
-        return Project(self.path.parent)
-
     def load(self, name: str) -> Any:
         """Import the file and return its `name`. Like a script, it can import its neighbours."""
         folder = str(self.path.parent)
         sys.path[:] = [folder, *(other for other in sys.path if other != folder)]
         importlib.invalidate_caches()
-        forget(_loaded_helpers | user_modules(imports_in(self.source), self.path.parent))
+        forget(_loaded_helpers | user_modules(imports_in(parse(self.source)), self.path.parent))
         _loaded_helpers.clear()
         module = ModuleType(USER_FILE_PREFIX + self.path.stem)
         module.__file__ = str(self.path)
@@ -78,7 +73,7 @@ class UserFile:
                 resolve_for_module(vars(module), self.source)
         except (Exception, SystemExit) as error:
             raise UserError(
-                f"Importing {self.path.name} raised {error!r}. Mend that file."
+                f"Importing {self.path.name} failed:\n{own_traceback(error)}"
             ) from error
         share_module(module.__name__, self.path, self.source)
         contents = vars(module)
@@ -87,12 +82,13 @@ class UserFile:
             raise unknown(f"function or class in {self.path.name} named", name, public)
         return contents[name]
 
-    def fingerprint(self, loaded: Any) -> Fingerprint:
-        """Return the fingerprint of what `load` has just returned."""
-        imports = (*imports_in(self.source), *_loaded_helpers)
-        fingerprint = Fingerprint.of(loaded, self.project, imports)
-        fingerprint.parts[self.path.name] = text_digest(repr(self.source))
-        return fingerprint
+    def declared(self, loaded: Any) -> Declared:
+        """Describe what `load` has just returned."""
+        declared = Declared()
+        declared.add_source(self.path.name, self.source)
+        declared.add_entry(loaded)
+        declared.add_modules(_loaded_helpers)
+        return declared
 
 
 load_once = functools.lru_cache(maxsize=32)(UserFile.load)

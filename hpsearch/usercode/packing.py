@@ -56,23 +56,23 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if name not in self.definitions or vars(sys.modules["__main__"]).get(name) is value:
                 self.definitions[name] = value
         match value:
-            case FunctionType() if not _is_importable(value):
+            case FunctionType() if not is_importable(value):
                 return self._reduce_function(value)
-            case type() if "__annotate_func__" in vars(value) and not _is_importable(value):
+            case type() if "__annotate_func__" in vars(value) and not is_importable(value):
                 return self._reduce_annotated_class(value)
             case CodeType():
                 # cloudpickle may drop its file's name, which tracebacks and inspect need.
                 return marshal.loads, (marshal.dumps(value),)
-            case _CachedFunction() if not _is_importable(value):
+            case _CachedFunction() if not is_importable(value):
                 state = vars(value).copy()
                 options = state.pop("cache_parameters")()
                 state.pop("__annotate__", None)
                 return _cached, (state.pop("__wrapped__"), options), state
-            case sentinel() if not _is_importable(value):
+            case sentinel() if not is_importable(value):
                 return _sentinel, (value.__name__, repr(value), value.__module__)
-            case NewType() if not _is_importable(value):
+            case NewType() if not is_importable(value):
                 return NewType, (value.__name__, value.__supertype__), vars(value)
-            case TypeAliasType() if not _is_importable(value):
+            case TypeAliasType() if not is_importable(value):
                 return self._reduce_alias(value)
             case annotationlib.ForwardRef():
                 # It would take all of its module's globals along.
@@ -114,7 +114,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return _alias, (alias.__name__, value, alias.__type_params__)
 
 
-def _is_importable(value: Any) -> bool:
+def is_importable(value: Any) -> bool:
+    """Tell whether a worker gets this definition by importing it, instead of as a pickle."""
     holder = None if value.__module__ == "__main__" else sys.modules.get(value.__module__)
     for name in getattr(value, "__qualname__", value.__name__).split("."):
         holder = getattr(holder, name, None)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ from hpsearch.workers.progress import say
 
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 120
+_SECONDS_BETWEEN_CHECKS = 1
 
 
 @contextmanager
@@ -73,9 +74,18 @@ _one_at_a_time = threading.Lock()
 
 
 def _ask_worker(request: Request) -> Reply:
+    from distributed import get_worker
+
+    driver = get_worker()
+    task = driver.state.tasks[driver.get_current_task()]
     # A killed coordinator's last run may still be going, and its process still hold the GPU.
     with _one_at_a_time:
-        return _worker.submit(request).result()
+        future = _worker.submit(request)
+        while not wait([future], _SECONDS_BETWEEN_CHECKS).done:
+            # dask cannot end a thread, so it only marks the task of a client that is gone.
+            if task.state == "cancelled":
+                _worker.stop()
+        return future.result()
 
 
 def _stop_worker(owner: str) -> None:

@@ -77,7 +77,10 @@ class Executor:
 
     def use_processes(self, count: int) -> None:
         """Set the number of local slots. On a cluster each worker is a slot, whatever the count."""
-        if isinstance(self.slots, LocalSlots):
+        if isinstance(self.slots, LocalSlots) and count != self.slots.count:
+            # A process keeps the share of the cores that it was started with.
+            self.slots.close(self._owner, interrupted=False)
+            self._shared_keys.clear()
             self.slots.count = count
 
     def call_everywhere[T](self, function: Callable[..., T], *arguments: Any) -> list[T]:

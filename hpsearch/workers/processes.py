@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import traceback
 import warnings
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 lazy from loky import ProcessPoolExecutor
 
+from hpsearch.errors import UserError, own_traceback
 from hpsearch.usercode.children import act_as_main_program, load_packed, scratch_folder
 lazy from hpsearch.workers.lifetime import end_with_parent, sweep_up_afterwards
 
@@ -92,5 +92,7 @@ def _answer(request: Request) -> Reply:
             _shared[request.shared_key] = load_packed(request.shared)
         function, argument = load_packed(request.call)
         return Reply(function(_shared[request.shared_key], argument))
-    except Exception, SystemExit:
-        return Reply(error=traceback.format_exc())
+    except UserError as error:
+        return Reply(error=str(error))
+    except (Exception, SystemExit) as error:
+        return Reply(error=own_traceback(error))

@@ -62,14 +62,14 @@ def test_more_seeds_or_searchers_compute_only_what_is_missing(cli):
     assert computed() == [0, 1]
     both = ["--searchers=random,mine.py:Counted", "--seeds=4"]
     assert "2 of 8 searches are kept" in cli(*REPLAY, *both).err
-    assert computed() == [2, 3]
+    assert computed() in ([0, 2, 3], [1, 2, 3])  # One kept search is checked.
     cli(*REPLAY, *both, "--out=fresh")
     for name in ("trials", "searches"):
         resumed, fresh = (pd.read_parquet(f"{out}/{name}.parquet") for out in ("out", "fresh"))
         pd.testing.assert_frame_equal(without_measured_time(resumed), without_measured_time(fresh))
     computed()
     cli(*REPLAY, "--searchers=random,mine.py:Counted", "--seeds=3")
-    assert computed() == []
+    assert len(computed()) == 1
     assert pd.read_csv("out/summary.csv")["seeds"].tolist() == [3, 3]
 
 
@@ -96,7 +96,7 @@ def test_nothing_old_is_mixed_in_after_a_change(cli, monkeypatch, change):
             "table.csv", index=False
         )
     elif change == "code":
-        Path("mine.py").write_text(SOURCE + "# changed")
+        Path("mine.py").write_text(SOURCE + "changed = True")
     elif change == "version":
         monkeypatch.setattr(spec, "version", lambda library: "99")
     elif change == "damage":
@@ -177,7 +177,8 @@ def test_a_replay_goes_on_after_ctrl_c(cli, jobs):
         Path("hang-3").unlink()
     computed()
     cli(*REPLAY, "--seeds=4")
-    assert computed() == [3]
+    checked, missing = computed()
+    assert checked < missing == 3
 
 
 STARTING = """

@@ -1,18 +1,25 @@
 """A cache answers only for its own experiment, and always for that one."""
 
 import json
+import math
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
+import time
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-from programs import run_notebook
+from programs import run_notebook, run_script
 from samples import ROOT
 
 import hpsearch
 from hpsearch import UserError
+from hpsearch.workers.machine import processor_name
 
 
 def write(**files):
@@ -51,47 +58,168 @@ CALLABLES = {
 def make(X):
     return lambda params, seed: {"val_loss": X.sum()}
 fit = make(np.array([VALUE]))""",
-    "data": """
-def general(params, seed, data): return {"val_loss": data[0]}
-fit = functools.partial(general, data=[VALUE])""",
+    "the argument data": """
+def general(params, seed, data): return {"val_loss": data.a[0]}
+fit = functools.partial(general, data=pd.DataFrame({"a": [VALUE]}))""",
     "self.y": """
 class Fit:
     def __init__(self, y): self.y = y
-    def __call__(self, params, seed): return {"val_loss": self.y["a"]}
-fit = Fit({"a": VALUE})""",
+    def __call__(self, params, seed): return {"val_loss": self.y}
+fit = Fit(VALUE)""",
     "self.z": """
 @dataclasses.dataclass
 class Trainer:
-    z: list
-    def fit(self, params, seed): return {"val_loss": self.z[0]}
-fit = Trainer([VALUE]).fit""",
-    "inner": """
-def times(a, b): return a * b
-inner = functools.update_wrapper(functools.partial(times, VALUE), times)
-def fit(params, seed): return {"val_loss": inner(1)}""",
+    z: float
+    def fit(self, params, seed): return {"val_loss": self.z}
+fit = Trainer(VALUE).fit""",
     "scale": 'def fit(params, seed, *, scale=VALUE): return {"val_loss": scale}',
-    "CONFIG": """
-CONFIG = {"a": {"b": VALUE}}
-def fit(params, seed): return {"val_loss": CONFIG["a"]["b"]}""",
-    "the code of score": """
-class Base:
-    @staticmethod
-    def score(): return VALUE
-class Model(Base): pass
-def fit(params, seed): return {"val_loss": Model().score()}""",
+    "RATE": """
+RATE = np.float32(VALUE)
+def helper(): return RATE
+def fit(params, seed): return {"val_loss": helper()}""",
 }
 
 
 @pytest.mark.parametrize("name", CALLABLES)
 @pytest.mark.slow
-def test_what_a_callable_holds_or_reads_is_compared_and_named(name):
+def test_data_that_a_callable_refers_to_is_compared_and_named(name):
     def version(value, before=""):
-        source = "import dataclasses, functools, numpy as np\n" + CALLABLES[name]
+        source = "import dataclasses, functools, numpy as np, pandas as pd\n" + CALLABLES[name]
         return notebook(before + source.replace("VALUE", value))
 
     assert train(version("3")) == train(version("3", "\n\n")) == [3]
     with pytest.raises(UserError, match=f"reads: {name}. Use another --out"):
         train(version("4"), [1, 2])
+
+
+def put_in_database(value):
+    with closing(sqlite3.connect("data.db")) as database, database:
+        database.executescript(f"drop table if exists t; create table t as select {value}")
+
+
+# For each, how a task gets a number that nothing declares, and how that is changed.
+UNDECLARED = {
+    "parquet": (
+        "pd.read_parquet('data.parquet').a[0]",
+        lambda value: pd.DataFrame({"a": [value]}).to_parquet("data.parquet"),
+    ),
+    "database": (
+        "sqlite3.connect('data.db').execute('select * from t').fetchone()[0]",
+        put_in_database,
+    ),
+    "variable": (
+        "float(os.environ['A_RATE'])",
+        lambda value: os.environ.update(A_RATE=str(value)),
+    ),
+    "feature cache": (
+        "float(np.load('.features.npy'))",
+        lambda value: np.save(".features.npy", value),
+    ),
+    "subprocess": (
+        "float(subprocess.check_output(['sh', 'score.sh']))",
+        lambda value: write(score_sh=f"echo {value}"),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", UNDECLARED)
+@pytest.mark.slow
+def test_a_change_that_no_code_shows_is_found_by_training_again(kind, monkeypatch, capsys):
+    monkeypatch.setenv("A_RATE", "")
+    number, change = UNDECLARED[kind]
+    source = "import os, sqlite3, subprocess, numpy as np, pandas as pd\n"
+    write(task_py=f"{source}def fit(params, seed): return {{'val_loss': params['x'] * {number}}}")
+    change(0.25)
+    assert train("task.py:fit", [2, 1]) == train("task.py:fit", [2, 1]) == [0.25, 0.5]
+    assert "{'x': 1}, seed 0, again, to check that this is the same" in capsys.readouterr().err
+    before = stored()
+    change(0.3)
+    with pytest.raises(UserError, match=r"val_loss was 0\.25, and is now 0\.3"):
+        train("task.py:fit", [1, 2, 3])
+    assert stored() == before
+
+
+def test_the_flag_overrules_a_change_and_the_notes_say_what_the_run_showed():
+    def notes():
+        return " ".join(hpsearch.read_table("cache").notes)
+
+    task = "def fit(params, seed): return {'val_loss': params['x'] * int(open('rate').read())}"
+    write(task_py=task)
+    Path("rate").write_text("1")
+    train("task.py:fit", allow_changed_code=True)
+    train("task.py:fit", allow_changed_code=True)
+    assert not notes()
+    write(task_py=f"UNUSED = 1\n{task}")
+    assert train("task.py:fit", allow_changed_code=True) == [1]
+    assert "again agreed with its record" in notes()
+    Path("rate").write_text("10")
+    assert train("task.py:fit", [1, 2], allow_changed_code=True) == [1, 20]
+    assert "again did not agree" in notes()
+    # From then on, the runs after the change are the ones that must agree.
+    assert train("task.py:fit", [1, 2, 3]) == [1, 20, 30]
+    Path("rate").write_text("1")
+    with pytest.raises(UserError, match="val_loss was 20, and is now 2"):
+        train("task.py:fit", [1, 2, 3, 4])
+    with pytest.raises(UserError, match="scale was not set"):
+        train("task.py:fit", allow_changed_code=True, settings={"scale": 2})
+
+
+HARMLESS = """
+import time
+from pathlib import Path
+import helper, hpsearch, vendored
+
+class Tokenizer:
+    def __init__(self): self.seen = {}
+    def __call__(self, text): return self.seen.setdefault(text, len(text))
+
+tokenize = Tokenizer()
+LOGS = Path(f"logs/{time.time()}")
+score = time.time()
+# BEFORE
+
+def fit(params, seed):
+    # INSIDE
+    LOGS.mkdir(parents=True, exist_ok=True)
+    (LOGS / "log.txt").write_text(str(helper.STARTED))
+    return {"val_loss": tokenize("ab") * helper.score() * vendored.RATE * params["x"]}
+"""
+
+
+@pytest.mark.parametrize("task", ["fit", "'task.py:fit'"])
+@pytest.mark.slow
+def test_harmless_edits_are_accepted(task, monkeypatch):
+    def run(source, grid):
+        write(task_py=source)
+        call = f"hpsearch.train({task}, dict(x={grid}), out='cache', device='cpu')"
+        return run_script(source + call)
+
+    def install(version):
+        for old in Path("target").glob("*.dist-info"):
+            shutil.rmtree(old)
+        write(target__vendored_py=f"RATE, VERSION = 1, {version!r}")
+        (record := Path(f"target/vendored-{version}.dist-info")).mkdir()
+        (record / "RECORD").write_text("vendored.py,,\n")
+        (record / "METADATA").write_text(f"Name: vendored\nVersion: {version}\n")
+
+    monkeypatch.setenv("PYTHONPATH", str(Path("target").absolute()))
+    helper = "import time\nSTARTED = time.time()\ndef score():\n    return 3\n"
+    write(helper_py=helper)
+    install("1.0")
+    run(HARMLESS, [1])
+    write(helper_py=f'"""A docstring."""\n{helper}# A comment.')
+    install("1.1")
+    edited = HARMLESS.replace("# INSIDE", '"""Train."""  # Now explained.')
+    if task == "fit":
+        edited = edited.replace("# BEFORE", "tokenize('tried by hand')")
+    assert "1 of 2 runs" in run(edited, [1, 2])
+    table = hpsearch.read_table("cache")
+    assert list(table.manifest.environments[0].versions) == ["hpsearch", "python", "vendored"]
+    (note,) = table.notes
+    assert "different versions (vendored 1.0 and 1.1)" in note
+    # The run that is trained again would not show this change.
+    with pytest.raises(AssertionError, match=r"reads: (the code of fit|task\.py)\."):
+        run(edited.replace('params["x"]', 'min(params["x"], 2)'), [1, 2, 3])
 
 
 SCRIPT = """
@@ -145,12 +273,11 @@ def test_an_unchanged_script_resumes_in_another_process_and_folder():
     assert str(Path.cwd()) not in stored()
 
 
-@pytest.mark.parametrize("use", ["import helper\n{}", "{}\n    import helper"])
-def test_a_helper_edited_in_a_live_interpreter_is_named_and_then_used(use):
-    fit = use.format("def fit(params, seed):") + "\n    return {'val_loss': helper.score()}"
+def test_a_helper_edited_in_a_live_interpreter_is_named_and_then_used():
+    fit = "import helper\ndef fit(params, seed): return {'val_loss': helper.score()}"
     write(helper_py="from package.inner import score", package__inner_py="def score(): return 1")
     assert train(notebook(fit)) == train(notebook(fit)) == [1]
-    write(package__inner_py="def score(): return 2")
+    write(package__inner_py="def score(): return 2.0")
     with pytest.raises(UserError, match=r"reads: package/inner\.py"):
         train(notebook(fit))
     assert train(notebook(fit), [1, 2], allow_changed_code=True) == [1, 2]
@@ -168,67 +295,80 @@ def test_a_modules_value_that_the_workers_would_not_see_is_refused():
             train(model.fit, out=out)
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        "K = float(os.environ['SPLIT'])\ndef fit(params, seed): return {'val_loss': K}",
-        "def fit(params, seed): return {'val_loss': float(os.getenv('SPLIT'))}",
-    ],
-)
-def test_an_experiment_chosen_by_a_variable_is_told_apart(monkeypatch, source):
-    write(task_py=f"import os\n{source}")
-    monkeypatch.setenv("SPLIT", "1")
-    assert train("task.py:fit") == [1]
-    monkeypatch.setenv("SPLIT", "2")
-    with pytest.raises(UserError, match=r"reads: (task\.K|\$SPLIT)"):
-        train("task.py:fit")
-
-
-@pytest.mark.parametrize(
-    "top, score",
-    [
-        ("", "float(Path('data/a.txt').read_text())"),
-        ("K = float(Path('data/a.txt').read_text())", "K"),
-        ("", "float(np.loadtxt(Path(__file__).parent.parent / 'data/a.txt'))"),
-    ],
-)
-def test_a_file_that_the_task_opens_is_compared(top, score):
-    source = f"import numpy as np\nfrom pathlib import Path\n{top}\n"
-    write(src__task_py=f"{source}def fit(params, seed): return {{'val_loss': {score}}}")
-    write(data__a_txt="1")
-    assert train("src/task.py:fit") == [1]
-    write(data__a_txt="1", data__other_txt="5")
-    assert train("src/task.py:fit") == [1]
-    write(data__a_txt="2")
-    with pytest.raises(UserError, match=r"reads: data/a\.txt\. Use another --out"):
-        train("src/task.py:fit", [1, 2])
-    assert train("src/task.py:fit", allow_changed_code=True) == [1]
-    assert train("src/task.py:fit", [1, 2]) == [1, 2]
-
-
-def test_a_file_added_to_those_that_the_task_lists_is_noticed():
+def test_a_run_that_loads_its_own_checkpoint_is_not_checked(capsys):
     def fit(params, seed):
-        return {"val_loss": sum(int(path.read_text()) for path in Path("data").glob("*.txt"))}
+        if not (done := Path(f"done-{params['x']}")).exists():
+            time.sleep(1)
+            done.touch()
+        return {"val_loss": params["x"]}
 
-    write(data__a_txt="1", data__b_txt="2")
-    assert train(fit) == train(fit) == [3]
-    write(data__c_txt="4")
-    with pytest.raises(UserError, match=r"data/\*\.txt"):
+    train(fit, [1, 2])
+    assert train(fit, [1, 2, 3]) == [1, 2, 3]
+    assert "not checked by training a run again, since it came back" in capsys.readouterr().err
+    assert (hpsearch.read_table("cache").runs()["train_seconds"] >= 1).all()
+
+
+@pytest.mark.parametrize("runs, said", [(19, "and the limit is 95 s"), (21, "It agrees")])
+def test_the_check_may_take_a_minute_or_a_twentieth_of_the_grid(capsys, runs, said):
+    def fit(params, seed):
+        return {"val_loss": params["x"], "train_seconds": 100}
+
+    train(fit)
+    train(fit, range(1, runs + 1))
+    assert said in capsys.readouterr().err
+
+
+def test_a_noisy_task_is_trained_five_times_and_then_once(monkeypatch):
+    def fit(params, seed):
+        with Path("calls").open("a") as calls:
+            calls.write(".")
+        noise = 0.01 * math.sin(len(Path("calls").read_text()))
+        return {"val_loss": 1 + noise + float(os.environ["SHIFT"])}
+
+    def calls_in_resuming():
+        before = len(Path("calls").read_text())
+        train(fit)
+        return len(Path("calls").read_text()) - before
+
+    monkeypatch.setenv("SHIFT", "0")
+    train(fit)
+    assert [calls_in_resuming(), calls_in_resuming()] == [5, 1]
+    monkeypatch.setenv("SHIFT", "0.14")
+    with pytest.raises(UserError, match="other results"):
         train(fit)
 
 
-def test_data_that_changes_during_the_training_stops_it():
-    write(data_txt="1")
-
+def test_a_setting_that_becomes_an_axis_keeps_its_runs(capsys):
     def fit(params, seed):
-        if Path("ran").exists():
-            subprocess.run("echo 22 > data.txt", shell=True, check=True)
-        Path("ran").touch()
-        return {"val_loss": float(Path("data.txt").read_text())}
+        return {"val_loss": params["x"] * params["epochs"] + len(Path(params["data"]).read_text())}
 
-    with pytest.raises(UserError, match=r"data\.txt changed during the training"):
-        train(fit, [1, 2, 3])
-    assert hpsearch.read_table("cache").runs()["score"].tolist() == [1]
+    def scores(grid, **settings):
+        options = {"out": "cache", "device": "cpu", "settings": settings}
+        frame = hpsearch.train(fit, {"x": [1, 2]} | grid, **options).to_frame()
+        return frame.sort_values("val_loss")[[*grid, "val_loss"]].values.tolist()
+
+    write(a_txt="", b_txt="." * 100)
+    scores({}, epochs=5, data="a.txt")
+    assert scores({"epochs": [7, 5]}, data="a.txt") == [[5, 5], [7, 7], [5, 10], [7, 14]]
+    assert "2 of 4 runs" in capsys.readouterr().err
+    with pytest.raises(UserError, match="epochs was 5 and is now not set"):
+        scores({}, data="a.txt")
+    assert scores({}, epochs=5, data="a.txt") == [[5], [10]]
+    assert "2 of 2 runs" in capsys.readouterr().err
+    both = scores({"data": ["a.txt", "b.txt"]}, epochs=5)
+    assert both == [["a.txt", 5], ["a.txt", 10], ["b.txt", 105], ["b.txt", 110]]
+    assert "2 of 4 runs" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_a_built_in_tasks_default_that_becomes_an_axis_keeps_its_runs(capsys):
+    def runs(grid):
+        return hpsearch.train("ravine", {"lr": [0.03, 0.1]} | grid, out="cache").to_frame()
+
+    seconds = runs({})["train_seconds"].tolist()
+    both = runs({"optimizer": ["adam", "adagrad"]})
+    assert "2 of 4 runs" in capsys.readouterr().err
+    assert both.query("optimizer == 'adam'")["train_seconds"].tolist() == seconds
 
 
 def blind(params, seed):
@@ -245,7 +385,7 @@ def test_folders_and_lists_of_files_count_by_content_and_leave_no_path(form):
     write(cifar__train__a_txt="1", svhn__train__a_txt="2", moved__train__a_txt="1")
     train(blind, settings=settings("cifar"))
     train(blind, settings=settings("moved"))
-    with pytest.raises(UserError, match=r"setting data names|data was .*content"):
+    with pytest.raises(UserError, match="setting data names"):
         train(blind, settings=settings("svhn"))
     assert str(Path.cwd()) not in stored()
 
@@ -295,57 +435,54 @@ def test_a_file_named_relative_to_the_study_counts_from_any_folder(cli):
     os.chdir("..")
     write(sub__a_bin="2")
     ran = cli("train", "sub/study.toml", "--out=cache", "--device=cpu", code=2)
-    assert "data was content" in ran.err
+    assert "what the setting data names" in ran.err
 
 
 LOGGING_TASK = """
-import subprocess, time
+import time
 from pathlib import Path
 STARTED = time.time()
-LOG = open("import.log", "a")
 
 def fit(params, seed):
     Path(params["folder"]).mkdir(exist_ok=True)
-    # As a C library would, unseen by the audit hook.
-    subprocess.run(f"echo {time.time()} > {params['folder']}/last.pt", shell=True)
-    print(STARTED, Path(params["folder"], "last.pt").read_text(), file=LOG, flush=True)
+    Path(params["folder"], "last.pt").write_text(str(time.time()))
     with open(params["log"], "a") as log:
-        print(params["x"], file=log)
-    return {"val_loss": len(Path(params["log"]).read_text().split())}
+        print(STARTED, file=log)
+    return {"val_loss": params["x"]}
 """
 
 
-@pytest.mark.parametrize("there_already", [False, True])
-def test_a_task_that_writes_checkpoints_and_logs_resumes(there_already):
-    write(task_py=LOGGING_TASK, **{"out__old_pt": "", "log_txt": ""} if there_already else {})
+def test_a_task_that_writes_checkpoints_and_logs_resumes():
+    write(task_py=LOGGING_TASK)
+    Path("out").mkdir()
     settings = {"folder": "out", "log": "log.txt"}
     train("task.py:fit", [1, 2], settings=settings)
-    assert sorted(train("task.py:fit", [1, 2, 3], settings=settings)) == [1, 2, 3]
+    assert train("task.py:fit", [1, 2, 3], settings=settings) == [1, 2, 3]
     shutil.rmtree("out")
-    assert len(train("task.py:fit", [1, 2, 3], settings=settings)) == 3
+    assert train("task.py:fit", [1, 2, 3], settings=settings) == [1, 2, 3]
 
 
-def test_data_beside_a_tasks_outputs_is_still_compared():
-    def fit(params, seed):
-        Path(params["data"], "features.txt").write_text("derived")
-        return {"val_loss": float(Path(params["data"], "a.txt").read_text())}
-
-    write(data__a_txt="1")
-    settings = {"data": str(Path("data").absolute())}
-    assert train(fit, settings=settings) == train(fit, settings=settings) == [1]
-    write(data__a_txt="2")
-    with pytest.raises(UserError, match=r"a\.txt"):
-        train(fit, settings=settings)
+def test_an_output_that_was_there_at_first_is_mended_as_the_refusal_says():
+    write(task_py=LOGGING_TASK, out__old_pt="")
+    settings = {"folder": "out", "log": "log.txt"}
+    train("task.py:fit", settings=settings)
+    with pytest.raises(UserError, match=r"what the setting folder names.*Move away"):
+        train("task.py:fit", settings=settings)
+    shutil.move("out", "kept")
+    train("task.py:fit", [1, 2], settings=settings, allow_changed_code=True)
+    assert train("task.py:fit", [1, 2, 3], settings=settings) == [1, 2, 3]
 
 
 def test_a_cache_of_format_1_is_upgraded_and_keeps_its_meaning(cli):
     shutil.copytree(ROOT / "tests/formats/1", ".", dirs_exist_ok=True)
-    command = ["train", "study.toml", "--out=cache", "--device=cpu", "--allow-other-device"]
+    command = ["train", "study.toml", "--out=cache", "--device=cpu"]
+    runs = Path("cache/runs.jsonl")
+    runs.write_text(runs.read_text().replace("AMD EPYC", processor_name()))
     before, task = hpsearch.read_table("cache").to_frame(), Path("task.py").read_text()
     assert "scale was 1 and is now 2" in cli(*command, "--set=scale=2", code=2).err
+    write(task_py=task.replace("+ 0.5", "+ 0.7"))
+    assert "test_loss was" in cli(*command, code=2).err
     write(task_py=task + "# changed")
-    assert "task.py or a file" in cli(*command, code=2).err
-    write(task_py=task)
 
     manifest = json.loads(Path("cache/manifest.json").read_text())
     manifest["study"]["grid"][0]["x"][1] = 1.0
@@ -354,13 +491,31 @@ def test_a_cache_of_format_1_is_upgraded_and_keeps_its_meaning(cli):
     for _ in range(2):
         assert "24 of 24" in cli(*command).err
     table = hpsearch.read_table("cache")
-    assert table.manifest.format_version == 2 and table.to_frame().equals(before)
+    assert table.manifest.format_version == 3 and table.to_frame().equals(before)
 
 
-def test_a_functions_cache_of_format_1_needs_the_flag_once():
-    train(blind)
-    manifest = hpsearch.read_table("cache").manifest.model_copy(update={"format_version": 1})
-    Path("cache/manifest.json").write_text(manifest.model_dump_json())
-    with pytest.raises(UserError, match="--allow-changed-code"):
-        train(blind)
-    assert train(blind, allow_changed_code=True) + train(blind, [1, 2]) == [1, 1, 1]
+def test_an_older_cache_whose_run_cannot_be_trained_again_needs_the_flag_once(cli):
+    shutil.copytree(ROOT / "tests/formats/2", ".", dirs_exist_ok=True)
+    runs = Path("cache/runs.jsonl")
+    runs.write_text(runs.read_text().replace("AMD EPYC", "Abacus"))
+    command = ["train", "study.toml", "--out=cache", "--device=cpu"]
+    assert "too old for its code to be compared" in cli(*command, code=2).err
+    cli(*command, "--allow-changed-code")
+    assert "not checked" in cli(*command).err
+
+
+@pytest.mark.parametrize(
+    "line, shown",
+    [
+        ("open('data/train.csv')", "No such file or directory: 'data/train.csv'"),
+        ("def fit(:", "SyntaxError"),
+        ("import helper", 'helper.py", line 1'),
+        ("def fit(params, seed): return params['lr']", "KeyError: 'lr'"),
+    ],
+)
+def test_an_error_in_the_users_file_shows_its_own_message_and_line(cli, line, shown):
+    write(task_py=f"import os\n{line}\n", helper_py="1 / 0")
+    write(study_toml='task = "task.py:fit"\n[grid]\nx = [1]')
+    said = cli("train", "study.toml", "--device=cpu", code=2).err
+    assert shown in said and 'task.py", line 2' in said and line in said
+    assert str(Path(hpsearch.__file__).parent) not in said

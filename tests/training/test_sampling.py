@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from programs import run_script
 from scipy import stats
 
 import hpsearch
@@ -37,10 +38,8 @@ def study(in_empty_folder):
 
 def test_more_samples_train_only_the_new_points_and_fewer_keep_the_runs(cli):
     cli(*TRAIN)
-    first = Path("started").read_text().splitlines()
-    cli(*TRAIN, "--samples=10")
-    started = Path("started").read_text().splitlines()
-    assert started[:6] == first and len(set(started)) == len(started) == 10
+    assert "6 of 10 runs" in cli(*TRAIN, "--samples=10").err
+    assert len(set(Path("started").read_text().splitlines())) == 10
     cli(*TRAIN)
     table = hpsearch.read_table("cache")
     assert len(table.runs()) == 6 and "4 recorded runs lie outside" in table.notes[-1]
@@ -58,6 +57,35 @@ def test_scipys_distributions_in_python():
     assert set(frame["depth"]) == {1, 2, 3} and frame["lr"].between(1e-5, 1e-1).all()
     with pytest.raises(hpsearch.UserError, match="give samples = 200"):
         hpsearch.train(fit, space, device="cpu")
+
+
+def loss(params, seed):
+    return {"val_loss": 1}
+
+
+@pytest.mark.parametrize("bounds", [(1e-5, 0.1), (1, 8), (np.float32(0), 1), (1, 9, "log-uniform")])
+def test_a_tuple_that_could_be_a_range_is_asked_about(bounds):
+    with pytest.raises(hpsearch.UserError, match="could be a range or its only values"):
+        hpsearch.train(loss, {"x": bounds}, samples=4)
+
+
+def test_numpys_numbers_are_numbers():
+    def points(number, whole, out):
+        space = {"a": {"log": [number(0.25), number(8)]}, "b": {"range": (whole(1), whole(9))}}
+        space["c"] = [[whole(1), whole(2)], [whole(3)]]
+        options = {"samples": whole(6), "seeds": whole(1), "settings": {"k": whole(2)}}
+        return hpsearch.train(loss, space, out=out, device="cpu", **options).manifest
+
+    plain, numpys = points(float, int, "one"), points(np.float32, np.int64, "other")
+    assert (plain.study.grid, plain.fingerprint) == (numpys.study.grid, numpys.fingerprint)
+
+
+def test_a_set_draws_the_same_points_in_every_process(monkeypatch):
+    script = "import hpsearch\ndef fit(params, seed): return {'val_loss': 1}\n"
+    script += "hpsearch.train(fit, dict(a=set('abcdefgh'), b=range(99)), samples=5, device='cpu')"
+    for hash_seed, kept in (("1", 0), ("2", 5)):
+        monkeypatch.setenv("PYTHONHASHSEED", hash_seed)
+        assert f"{kept} of 5 runs" in run_script(script)
 
 
 @given(st.integers(1, 70), st.integers(0, 70), st.permutations(list(SPACE)))
@@ -84,6 +112,7 @@ def test_draws_fill_each_range_evenly():
         ("[1e-5, 1e-1]", "[0, 1e-1]", "both above 0"),
         ("[16, 512]", "[512, 16]", "then a higher one"),
         ("{ log = [16, 512] }", "{ uniform = [16, 512] }", "must give width as"),
+        ("{ log = [16, 512] }", "{ range = [0, 1] }", "range = [0.0, 1.0] }, or the list [0, 1]"),
         ("width =", "seed =", "seed cannot name a parameter"),
     ],
 )

@@ -96,7 +96,7 @@ def test_a_script_or_notebook_trains_resumes_and_is_refused_once_changed(run):
 
     Path("neighbour.py").write_text("def offset(): return 2000")
     refusal = run(PROGRAM.replace("n and n +", "n and 1 +").replace("= 100", "= 200") + call)
-    for part in ("the code of triangle", "the fields of Config", "neighbour.py"):
+    for part in ("the code of triangle", "neighbour.py"):
         assert part in refusal
 
 
@@ -134,9 +134,7 @@ print(len(result.trials.query("searcher == 'Mine'")), "trials")
 
 
 def test_a_scripts_searcher_runs_resumes_and_starts_again_once_changed():
-    # A searcher that imports a module of the user's is never resumed.
-    source = PROGRAM.replace("lazy from neighbour import offset", "def offset(): return 0")
-    source += SEARCHER
+    source = PROGRAM + SEARCHER
     assert "12 trials" in run_script(source)
     assert "4 of 4 searches are kept" in run_script("\n" + source)
     assert "4 of 4 searches are kept" not in run_script(source.replace("n and n +", "n and 1 +"))

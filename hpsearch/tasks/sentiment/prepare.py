@@ -1,6 +1,7 @@
 """From a study's settings to a task that is ready to run."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import loky
@@ -15,6 +16,7 @@ from hpsearch.tasks.sentiment.prepared import prepared_corpus
 from hpsearch.tasks.sentiment.settings import KNOWN, PATH_SETTINGS, STUDY_WIDE
 from hpsearch.tasks.setting_kinds import checked_settings, departures
 from hpsearch.tasks.task import Params, Task
+from hpsearch.usercode.libraries import versions_of
 from hpsearch.workers.executor import thread_limits
 from hpsearch.workers.progress import say
 
@@ -58,10 +60,11 @@ def prepare(given: Params, configurations: Sequence[Params], device: str, has_bf
     return Task(
         fit=trainer.fit,
         settings=settings,
-        fingerprint=departures(settings, descent.KNOWN) | corpus.hashes,
+        fingerprint=departures(settings, descent.DEFAULTS) | corpus.hashes,
         facts=facts,
+        unstated=descent.DEFAULTS,
         precision=settings["precision"],
-        libraries=("torch", "nltk", "numpy"),
+        versions=partial(versions_of, ["torch", "nltk", "numpy"]),
         warm_up=trainer.warm_up,
         cpu_jobs=loky.cpu_count(only_physical_cores=True),
         environment=environment,

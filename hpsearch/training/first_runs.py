@@ -1,0 +1,28 @@
+"""Taking a worker's start-up, such as torch's, out of the time of its first run."""
+
+from hpsearch.table.cache import Json
+from hpsearch.training.measure import Measured, is_too_quick, seconds_of
+
+COLD = "cold"
+"""Marks the line of a run that is still to be timed again."""
+_LONGEST_SECONDS = 60
+# With no other run to go by, the start-up may still be nearly all of a first run.
+_LEAST_SHARE_OF_TRAINING = 0.05
+
+
+def needs_timing_again(measured: Measured) -> bool:
+    return measured.cold and seconds_of(measured.epochs) < _LONGEST_SECONDS
+
+
+def retimed(line: Json, again: Measured, runs: list[Json]) -> Json:
+    """Return a run's line with its scores, and with the new times if those are a training's."""
+    line = {name: value for name, value in line.items() if name != COLD}
+    warm = [seconds_of(run["epochs"]) for run in runs if COLD not in run]
+    quickest = min(warm, default=_LEAST_SHARE_OF_TRAINING * seconds_of(line["epochs"]))
+    if not again.epochs or is_too_quick(seconds_of(again.epochs), quickest):
+        return line
+    epochs = [dict(epoch) for epoch in line["epochs"]]
+    # A run that stops by a noisy score can have more epochs now, or fewer.
+    for epoch, new in zip(epochs, again.epochs, strict=False):
+        epoch |= {k: new[k] for k in ("train_seconds", "test_seconds") if k in epoch and k in new}
+    return line | {"epochs": epochs}
