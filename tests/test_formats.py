@@ -146,7 +146,7 @@ def test_a_cache_of_format_2_resumes_grows_and_keeps_its_runs(cli, format_2):
     + [("centre.txt", "centre")],
 )
 def test_a_cache_of_format_2_refuses_a_changed_file(cli, format_2, file, named):
-    changed = Path(file).read_text().replace("1", "3").replace("2", "4")
+    changed = Path(file).read_text().replace("1", "3").replace("** 2", "* 9").replace("2", "4")
     Path(file).write_text(changed)
     assert named in train(cli, "--jobs=1", "--set=x=[0,1,2,3,4]", code=2).err
     assert Path("cache/runs.jsonl").read_bytes() == as_if_trained_here(format_2)

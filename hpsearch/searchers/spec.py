@@ -24,7 +24,7 @@ from hpsearch.searchers.protocol import Effort, Factory, Searcher
 from hpsearch.searchers.registry import PLUG_IN, REGISTRY, Entry
 from hpsearch.searchers.rehearsal import NOT_REPEATABLE, repeats_itself
 from hpsearch.space import Space
-from hpsearch.usercode.declared import Declared, plain_digest
+from hpsearch.usercode.declarations import Declared, plain_digest
 from hpsearch.usercode.libraries import versions_of
 from hpsearch.usercode.loading import UserFile, load_once, noting_helpers
 from hpsearch.usercode.sources import forget, user_modules

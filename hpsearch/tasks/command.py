@@ -20,7 +20,7 @@ from typing import IO, Any
 from hpsearch.errors import UserError, unknown
 from hpsearch.table.secrets import public_words
 from hpsearch.tasks.task import RUN_DIR, Metrics, Params, Task, UserCode
-from hpsearch.usercode.declared import Declared
+from hpsearch.usercode.declarations import Declared
 from hpsearch.usercode.libraries import versions_of
 
 _PLACEHOLDER = re.compile(r"\{\{([\w./-]+)\}\}|\{([\w./-]+)\}")
@@ -31,7 +31,7 @@ _SECONDS_TO_ASK = 60
 
 
 @dataclass(frozen=True)
-class Command:
+class CommandFit:
     words: list[str]
     folder: Path
 
@@ -150,7 +150,7 @@ def prepare_command(line: str, folder: Path, settings: Params, grid: Sequence[Pa
         folder, declared.code, frozenset(_names_in(words)), public_words(words), declared.files
     )
     versions = partial(_versions_in, words[0], folder, declared.libraries)
-    return Task(Command(words, folder), settings, {}, code, versions=versions)
+    return Task(CommandFit(words, folder), settings, {}, code, versions=versions)
 
 
 def _split(line: str) -> list[str]:

@@ -11,7 +11,7 @@ from hpsearch.errors import UserError, unknown
 from hpsearch.tasks.built_in import TASKS
 from hpsearch.tasks.task import Fit, Params, Task, UserCode
 from hpsearch.usercode.children import load_packed
-from hpsearch.usercode.declared import Declared, folder_of, plain_digest
+from hpsearch.usercode.declarations import Declared, folder_of, plain_digest
 from hpsearch.usercode.lazy_imports import resolve_for_user_modules
 from hpsearch.usercode.libraries import versions_of
 from hpsearch.usercode.loading import UserFile

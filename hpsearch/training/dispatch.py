@@ -15,7 +15,7 @@ from hpsearch.tasks.hardware import Hardware, choose_hardware
 from hpsearch.tasks.task import Task
 from hpsearch.training import first_runs
 from hpsearch.training.experiment import Experiment
-from hpsearch.training.measure import Bench, Measured, Order, Run, measure
+from hpsearch.training.measure import Bench, Measured, Run, RunRequest, measure
 from hpsearch.usercode.digests import text_digest, tree_digest
 from hpsearch.usercode.sources import parse
 from hpsearch.workers.executor import Executor, Job, Shared, thread_limits
@@ -86,19 +86,19 @@ class Dispatcher:
         """Add these runs to the cache, and return how many did not finish."""
         errors = 0
         with progress("Runs", len(runs)) as advance:
-            for order, slot, measured in self._measure(map(self._order, runs)):
+            for request, slot, measured in self._measure(map(self._request, runs)):
                 if measured.error:
-                    say(f"{order.run} did not finish:\n{measured.error}")
+                    say(f"{request.run} did not finish:\n{measured.error}")
                     errors += 1
                 else:
-                    self._record(slot, order, measured)
+                    self._record(slot, request, measured)
                 advance(1)
         return errors
 
     def train_aside(self, run: Run, jobs: int) -> Measured:
         """Train a run for no record, with the share of the cores that one of so many jobs has."""
         self.use_processes(jobs)
-        [(_, _, measured)] = self._measure([Order(run)])
+        [(_, _, measured)] = self._measure([RunRequest(run)])
         return measured
 
     def time_first_runs_again(self, planned: dict[str, Run]) -> None:
@@ -110,30 +110,32 @@ class Dispatcher:
             if first_runs.COLD not in line or not self.has_device_of(line):
                 continue
             if run := planned.get(manifest.key(line["params"], line["seed"])):
-                waiting[row] = Order(run)
+                waiting[row] = RunRequest(run)
         if not waiting:
             return
         say(f"Timing each worker's first run again, without its start-up: {len(waiting)} in all")
         # A process that is new here has run once by the second round.
         for is_last in (False, True):
-            rows = {id(order): row for row, order in waiting.items()}
-            for order, _, measured in self._measure(list(waiting.values())):
+            rows = {id(request): row for row, request in waiting.items()}
+            for request, _, measured in self._measure(list(waiting.values())):
                 if is_last or not measured.cold:
-                    row = rows[id(order)]
+                    row = rows[id(request)]
                     lines[row] = first_runs.retimed(lines[row], measured, self._cache.runs)
                     del waiting[row]
         self._cache.replace_runs(lines)
 
-    def _order(self, run: Run) -> Order:
+    def _request(self, run: Run) -> RunRequest:
         if not self._task.is_command:
-            return Order(run)
+            return RunRequest(run)
         name = text_digest(run_key(self._experiment.recorded(run.params), run.seed, True))[:12]
-        return Order(run, self._cache.folder.resolve() / _RUN_FOLDERS / name)
+        return RunRequest(run, self._cache.folder.resolve() / _RUN_FOLDERS / name)
 
-    def _measure(self, orders: Iterable[Order]) -> Iterator[tuple[Order, str, Measured]]:
-        jobs = (Job(measure, self._bench, order) for order in orders)
-        for order, slot, reply in self._executor.run(jobs, self._variables):
-            yield order, slot, Measured(error=reply.error) if reply.error else reply.value
+    def _measure(
+        self, requests: Iterable[RunRequest]
+    ) -> Iterator[tuple[RunRequest, str, Measured]]:
+        jobs = (Job(measure, self._bench, request) for request in requests)
+        for request, slot, reply in self._executor.run(jobs, self._variables):
+            yield request, slot, Measured(error=reply.error) if reply.error else reply.value
 
     def _variables(self, name: str) -> dict[str, str] | None:
         if name not in self._slots:
@@ -163,8 +165,8 @@ class Dispatcher:
         )
         return _Slot(gpu, variables | task.environment, environment, processor)
 
-    def _record(self, name: str, order: Order, measured: Measured) -> None:
-        run, cache = order.run, self._cache
+    def _record(self, name: str, request: RunRequest, measured: Measured) -> None:
+        run, cache = request.run, self._cache
         if measured.unusable:
             raise UserError(f"Training stopped at {str(run).rstrip(',')}: {measured.unusable}")
         for path, tree in self._sources.items():
@@ -190,8 +192,8 @@ class Dispatcher:
             line["gpu_idle"] = True
         if first_runs.needs_timing_again(measured):
             line[first_runs.COLD] = True
-        if order.folder:
-            line["folder"] = f"{_RUN_FOLDERS}/{order.folder.name}"
+        if request.folder:
+            line["folder"] = f"{_RUN_FOLDERS}/{request.folder.name}"
         cache.append(line | {"epochs": measured.epochs})
 
 

@@ -29,7 +29,7 @@ class Run(NamedTuple):
         return f"{self.params}, seed {self.seed},"
 
 
-class Order(NamedTuple):
+class RunRequest(NamedTuple):
     run: Run
     folder: Path | None = None
     """Where a command keeps this run's files. Without one, it gets a scratch folder."""
@@ -59,8 +59,8 @@ class Bench:
     has_run: bool = False
 
 
-def measure(bench: Bench, order: Order) -> Measured:
-    task, run = bench.task, order.run
+def measure(bench: Bench, request: RunRequest) -> Measured:
+    task, run = bench.task, request.run
     # fit may change what it is given.
     params = copy.deepcopy(task.settings | run.params)
     if task.warm_up:
@@ -68,7 +68,7 @@ def measure(bench: Bench, order: Order) -> Measured:
     try:
         with ExitStack() as stack:
             if task.is_command:
-                folder = order.folder or Path(stack.enter_context(_scratch()), "run")
+                folder = request.folder or Path(stack.enter_context(_scratch()), "run")
                 params[RUN_DIR] = str(folder)
             steps = _timed_steps(task, params, run.seed)
         measured = Measured(to_epochs(steps))

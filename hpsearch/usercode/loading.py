@@ -15,7 +15,7 @@ import cloudpickle
 
 from hpsearch.errors import UserError, own_traceback, unknown
 from hpsearch.usercode.children import share_module
-from hpsearch.usercode.declared import Declared
+from hpsearch.usercode.declarations import Declared
 from hpsearch.usercode.lazy_imports import resolve_for_module
 from hpsearch.usercode.libraries import USER_FILE_PREFIX, is_library
 from hpsearch.usercode.sources import forget, imports_in, parse, user_modules

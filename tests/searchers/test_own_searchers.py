@@ -167,7 +167,7 @@ def test_a_searcher_that_exits_is_an_error_and_the_rest_are_kept(cli, line, jobs
 def test_a_searchers_file_that_exits_on_import_is_named(cli):
     Path("mine.py").write_text(SOURCE + "raise SystemExit(0)")
     ran = cli("replay", "table.csv", "--searchers=mine.py:Backwards", code=2)
-    assert "Importing mine.py raised SystemExit(0)" in ran.err
+    assert "Importing mine.py failed" in ran.err and "raise SystemExit(0)" in ran.err
 
 
 def test_a_searchers_annotations_may_be_imported_only_for_type_checking():

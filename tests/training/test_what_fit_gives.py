@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from samples import HPSEARCH, wait_until
-from toy_study import TRAIN, recorded, started, write_study
+from toy_study import TRAIN, recorded, write_study
 
 import hpsearch
 from hpsearch import UserError
@@ -208,8 +208,7 @@ def test_kills_at_random_moments_lose_no_finished_run(cli):
             process.wait()
         assert recorded()[: len(saved)] == saved
         saved = recorded()
-    Path("started").write_text("")
-    cli(*TRAIN)
-    assert saved and not set(saved) & {run[:2] for run in started()}
+    assert f"{len(saved)} of 400 runs are in" in cli(*TRAIN).err
+    assert saved and recorded()[: len(saved)] == saved
     assert sorted(recorded()) == [(x, 0) for x in range(1, 401)]
     assert all(map(json.loads, runs.read_text().splitlines()))

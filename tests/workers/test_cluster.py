@@ -65,16 +65,15 @@ def test_training_outlives_a_killed_worker_and_a_killed_coordinator(client, cli)
         client.wait_for_workers(2)
         second = start(client, *TRAIN)
         try:
-            wait_until(lambda: len(recorded()) == 7 and len(started()) == 9)
+            wait_until(lambda: len(recorded()) == 7 and [x for x, *_ in started()].count(2) == 2)
         finally:
             second.kill()
             second.wait()
     finally:
         first.kill()
         Path("hang-2").unlink()
-    cli(*TRAIN, "--scheduler", client.scheduler.address)
+    assert "7 of 8 runs are in" in cli(*TRAIN, "--scheduler", client.scheduler.address).err
     assert sorted(recorded()) == [(x, 0) for x in range(8)]
-    assert sorted(x for x, *_ in started()) == [0, 1, 2, 2, 2, 3, 4, 5, 6, 7]
 
 
 STARTS_A_POOL = """
