@@ -81,7 +81,7 @@ def _epoch_rows(
 
 
 def _unlike_conditions(runs: list[cache.Json], manifest: cache.Manifest) -> list[str]:
-    """Return a note for each thing that differed between the runs: device, versions or code."""
+    """Return a note for each thing that differed between the runs: such as device or code."""
     notes = []
     devices = sorted({run["device"] for run in runs})
     if len(devices) > 1:
@@ -98,6 +98,10 @@ def _unlike_conditions(runs: list[cache.Json], manifest: cache.Manifest) -> list
         notes.append(
             f"The runs were trained with different versions ({'; '.join(mixed)}), "
             "which can differ in speed and in rounding."
+        )
+    if cold := sum(cache.COLD in run for run in runs):
+        notes.append(
+            f"The times of {cold} of the runs include a worker's start-up. Run `train` to its end."
         )
     for outcome in dict.fromkeys(change.outcome for change in manifest.changes):
         notes.append(

@@ -17,6 +17,8 @@ from hpsearch.table.secrets import without_secrets
 FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 RUNS = "runs.jsonl"
+COLD = "cold"
+"""Marks the line of a worker's first run, until it has been timed again."""
 
 Json = dict[str, Any]
 Grid = list[dict[str, list[Any]]]

@@ -17,6 +17,7 @@ from hpsearch.usercode.libraries import versions_of
 from hpsearch.usercode.loading import UserFile
 from hpsearch.usercode.packing import pack
 from hpsearch.workers.executor import Job, Shared, open_executor
+from hpsearch.workers.progress import say
 
 
 class _LoadedInWorker:
@@ -70,14 +71,21 @@ def _check_imported_values(declared: Declared) -> None:
     # A value that no two imports agree on, such as the time, is no part of the experiment.
     time.sleep(1)
     for place, digest in _as_imported(differing).items():
-        if digest == first[place]:
-            module = place.partition(":")[0]
-            raise UserError(
-                f"{place.replace(':', '.')} has another value here than in the workers, which "
-                f"import {module.replace('.', '/')}.py afresh. If that file has changed, restart "
-                "Python or reload it. To vary the value, hand it to fit as a setting or with "
-                "functools.partial."
-            )
+        if digest != first[place]:
+            continue
+        file = place.partition(":")[0].replace(".", "/")
+        fact = (
+            f"{place.replace(':', '.')} has another value here than in the workers, which import "
+            f"{file}.py afresh."
+        )
+        # What starts empty is nearly always a memo, which a call by hand has filled.
+        if digest in map(plain_digest, (None, [], {})):
+            say(fact)
+            continue
+        raise UserError(
+            f"{fact} If that file has changed, restart Python or reload it. To vary the value, "
+            "hand it to fit as a setting or with functools.partial."
+        )
 
 
 def _as_imported(places: list[str]) -> dict[str, str | None]:

@@ -10,7 +10,7 @@ from loky import cpu_count
 
 from hpsearch.errors import UserError
 from hpsearch.options import TrainOptions
-from hpsearch.table.cache import CacheWriter, Environment, Json, run_key
+from hpsearch.table.cache import COLD, CacheWriter, Environment, Json, run_key
 from hpsearch.tasks.hardware import Hardware, choose_hardware
 from hpsearch.tasks.task import Task
 from hpsearch.training import first_runs
@@ -107,7 +107,7 @@ class Dispatcher:
         assert manifest
         waiting = {}
         for row, line in enumerate(lines):
-            if first_runs.COLD not in line or not self.has_device_of(line):
+            if COLD not in line or not self.has_device_of(line):
                 continue
             if run := planned.get(manifest.key(line["params"], line["seed"])):
                 waiting[row] = RunRequest(run)
@@ -191,7 +191,7 @@ class Dispatcher:
         if measured.gpu_idle:
             line["gpu_idle"] = True
         if first_runs.needs_timing_again(measured):
-            line[first_runs.COLD] = True
+            line[COLD] = True
         if request.folder:
             line["folder"] = f"{_RUN_FOLDERS}/{request.folder.name}"
         cache.append(line | {"epochs": measured.epochs})

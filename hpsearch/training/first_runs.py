@@ -1,10 +1,8 @@
 """Taking a worker's start-up, such as torch's, out of the time of its first run."""
 
-from hpsearch.table.cache import Json
+from hpsearch.table.cache import COLD, Json
 from hpsearch.training.measure import Measured, is_too_quick, seconds_of
 
-COLD = "cold"
-"""Marks the line of a run that is still to be timed again."""
 _LONGEST_SECONDS = 60
 # With no other run to go by, the start-up may still be nearly all of a first run.
 _LEAST_SHARE_OF_TRAINING = 0.05

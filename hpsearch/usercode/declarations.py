@@ -61,8 +61,10 @@ class Declared:
         for name, value, module in self.references:
             # A module's numbers follow from its source, or are such as the time of its import.
             counts = isinstance(value, Number) and not module
-            if digest := text_digest(str(value)) if counts else data_digest(value):
-                parts[name] = text_digest(parts.get(name, "") + digest)
+            # What cannot be hashed, such as a tensor without storage, is left to the other check.
+            with suppress(TypeError, ValueError, RuntimeError):
+                if digest := text_digest(str(value)) if counts else data_digest(value):
+                    parts[name] = text_digest(parts.get(name, "") + digest)
         return parts
 
     def add_source(self, name: str, source: bytes) -> None:
@@ -169,7 +171,7 @@ class Declared:
 
 def plain_digest(value: Any) -> str | None:
     """Hash data, or anything that JSON can hold. Return None for other objects."""
-    with suppress(TypeError, ValueError, RecursionError):
+    with suppress(TypeError, ValueError, RuntimeError):
         return data_digest(value) or text_digest(json.dumps(value))
     return None
 

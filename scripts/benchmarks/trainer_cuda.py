@@ -104,7 +104,7 @@ def main():
     parser.add_argument("reviews")
     parser.add_argument("vectors")
     parser.add_argument("--size", type=int, default=4096, help="reviews in a pass")
-    parser.add_argument("--passes", type=int, default=1)
+    parser.add_argument("--passes", type=int, default=2)
     arguments = parser.parse_args()
     paths = {"reviews": arguments.reviews, "vectors": arguments.vectors}
     sizes = {"train_size": arguments.size, "val_size": 256, "test_size": 256}

@@ -295,6 +295,17 @@ def test_a_modules_value_that_the_workers_would_not_see_is_refused():
             train(model.fit, out=out)
 
 
+@pytest.mark.slow
+def test_a_modules_memo_that_a_call_by_hand_has_filled_is_no_change():
+    source = "MEMO = {}\ndef tokenize(text): return MEMO.setdefault(text, len(text))\n"
+    write(model_py=source + "def fit(params, seed): return {'val_loss': tokenize('ab')}")
+    import model
+
+    train(model.fit)
+    model.tokenize("tried by hand")
+    assert train(model.fit, [1, 2]) == [2, 2]
+
+
 def test_a_run_that_loads_its_own_checkpoint_is_not_checked(capsys):
     def fit(params, seed):
         if not (done := Path(f"done-{params['x']}")).exists():

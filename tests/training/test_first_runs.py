@@ -65,7 +65,7 @@ def test_a_kill_before_the_new_timing_loses_no_run_and_the_next_train_makes_it(c
         finally:
             process.kill()
     Path("hang").unlink()
-    assert seconds() == [3, 43]
+    assert seconds() == [3, 43] and "a worker's start-up" in cli("check", "cache").out
     assert "2 of 2 runs" in cli(*TRAIN).err
     assert seconds() == [3, 3]
 
