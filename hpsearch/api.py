@@ -71,7 +71,7 @@ def compare(
     table: "Sources" = DEFAULT_TABLE,
     searchers: "Searchers" = DEFAULTS,
     *,
-    per: str | None = None,
+    per: str | Iterable[str] | None = None,
     out: PathLike | None = None,
     report: bool = False,
     overwrite: bool = False,
@@ -80,7 +80,8 @@ def compare(
     """Replay searchers against a table, with many seeds each, and compare them.
 
     `table` is a Table, or anything that `read_table` takes, and gives a Comparison. A list or a
-    dict of those, a suite's name, or one table split `per` a column's values gives a Suite.
+    dict of those, a suite's name, or one table split `per` the values of a column, or of
+    several, gives a Suite.
 
     A searcher is a name with its options ("optuna-tpe:multivariate=false"), a class of your own,
     or an Optuna sampler's class; a dict gives each a name.
@@ -89,7 +90,9 @@ def compare(
     true, and searches that the folder already holds are not computed again. Results there
     on any other table are replaced only with `overwrite`.
     """
-    return Comparer(searchers, Output(report, overwrite), options).compare(table, per, _folder(out))
+    columns = [per] if isinstance(per, str) else list(per or [])
+    comparer = Comparer(searchers, Output(report, overwrite), options)
+    return comparer.compare(table, columns, _folder(out))
 
 
 @accepts(ReportOptions)

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hpsearch import api
+from hpsearch import api, assignments
 from hpsearch.errors import UserError
 from hpsearch.flags import Option, Options, with_parameters
 from hpsearch.options import ComputeOptions, ReadOptions, ReplayOptions, ReportOptions, TrainOptions
@@ -119,7 +119,8 @@ def _replay(
         ),
     ] = None,
     per: Annotated[
-        str | None, typer.Option(help="Make a table of each of its values.", metavar="COL")
+        list[str] | None,
+        typer.Option(help="Make a table of each value of these columns.", metavar="A,B"),
     ] = None,
     out: Annotated[Path | None, _out("results/TABLE")] = None,
     overwrite: Overwrite = False,
@@ -132,10 +133,11 @@ def _replay(
     sources = tables if len(tables) > 1 else tables[0]
     output = Output(report=context.info_name == "compare", overwrite=overwrite)
     comparer = Comparer(searchers, output, options)
+    columns = assignments.names(per or [])
     if out:
-        result = comparer.compare(sources, per, out)
+        result = comparer.compare(sources, columns, out)
     else:
-        result = comparer.compare_in_default_folder(sources, per)
+        result = comparer.compare_in_default_folder(sources, columns)
     if output.report:
         _show(result)
     else:

@@ -18,6 +18,15 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
 
 
 @contextmanager
+def about_table(name: str) -> Iterator[None]:
+    """Say in a UserError which of several tables it is about."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"In the table {name}: {error}") from error
+
+
+@contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import into a UserError that says how to install the missing extra."""
     try:

@@ -24,12 +24,19 @@ class ReadOptions(Options):
         bool | None,
         Flag("Whether the time is a running total.", name="--cumulative/--no-cumulative"),
     ] = None
+    fidelity: Annotated[
+        str | None, Flag("The column that plays the epoch's part, such as step.", "COL")
+    ] = None
+    trained_zero: Annotated[
+        bool | None,
+        Flag("Whether epoch 0 is a trained one.", name="--trained-zero/--untrained-zero"),
+    ] = None
     maximize: Annotated[
         bool | None, Flag("Whether a high score is good.", name="--maximize/--minimize")
     ] = None
     where: Annotated[
         dict[str, Any] | None,
-        Flag("Keep only the rows with these values.", "COL=VALUE", parse=assignments.filters),
+        Flag("Keep only the runs with these values.", "COL=VALUE", parse=assignments.filters),
     ] = None
 
 

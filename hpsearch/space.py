@@ -64,7 +64,9 @@ class Space:
     """One row for each recorded configuration, in grid order: the last parameter varies fastest."""
     maximize: bool
     epochs: int = 1
-    """Of the table's longest run; 1 in a table without epochs."""
+    """The last epoch of the table's longest run; 1 in a table without epochs."""
+    first_epoch: int = 1
+    """The earliest epoch that is recorded. Training to one before it costs as much."""
 
     @cached_property
     def points(self) -> list[Point]:

@@ -17,7 +17,8 @@ from hpsearch.space import Indices, Value
 TEXT = pd.StringDtype("pyarrow")
 
 _BLANKS = {"", "None", "nan", "NaN", "null", "NULL", "NA", "N/A", "n/a", "#N/A", "<NA>"}
-_NO_NUMBER = {blank.lower() for blank in _BLANKS} | {"-", "\N{EN DASH}", "\N{EM DASH}", "#num!"}
+_DASHES = {"-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+_NO_NUMBER = {blank.lower() for blank in _BLANKS} | _DASHES | {"#num!"}
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf|Inf|Infinity)"
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _LONGEST_QUOTE = 40
@@ -100,9 +101,10 @@ def to_values(
         texts = [cell.strip() for cell in cells if isinstance(cell, str)]
         digits = {text for text in texts if text.isdecimal()}
         codes = digits if len(set(map(int, digits))) < len(digits) else set()
-        cells = [
-            parse_cell(c.strip()) if isinstance(c, str) and c not in codes else c for c in cells
-        ]
+        # A dash marks an inactive parameter, unless it is a sign.
+        read = {text: text if text in codes else parse_cell(text) for text in texts}
+        read |= dict.fromkeys([] if "+" in read else _DASHES)
+        cells = [read[cell.strip()] if isinstance(cell, str) else cell for cell in cells]
         if names.is_count_or_share(str(column.name)):
             typed |= {"1", "1.0"} <= {repr(cell) for cell in cells}
     return [to_value(cell, typed or not parse) for cell in cells], positions
@@ -117,7 +119,9 @@ def _fractions(cells: pd.Series[Any]) -> list[Value]:
         plain |= (numbers % 1 > 0) & (numbers.round(10) == numbers) & (abs(numbers) < 100)
     values: list[Value] = [*numbers.tolist()]
     for row, cell in zip(np.flatnonzero(~plain), cells[~plain].tolist(), strict=True):
-        values[row] = to_value(parse_cell(cell.strip()) if isinstance(cell, str) else cell)
+        if isinstance(cell, str):
+            cell = None if cell in _DASHES else parse_cell(cell.strip())
+        values[row] = to_value(cell)
     return values
 
 

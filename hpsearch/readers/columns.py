@@ -4,47 +4,38 @@ import math
 import re
 from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hpsearch.readers.cells import factorize, is_blank, is_numeric, to_numbers, to_values
-from hpsearch.space import Indices, Value, evenly_spaced
-from hpsearch.table.legend import Role
+from hpsearch.readers.cells import factorize, is_numeric, to_values
+from hpsearch.readers.infer_space import build_space
+from hpsearch.space import Indices, Value
 
 _VALUES_SAMPLED = 1000
-_ROWS_SAMPLED = 2000
 _MOST_LEVELS = 12
-_PATH = re.compile(r"(\.{0,2}|~)/\S.*|[A-Za-z]:[\\/].*|[\w-]+://.*|\S+[\\/]\S+\.[A-Za-z]\w{0,10}")
-_STAMP = re.compile(r"\d{4}-\d\d-\d\d([T _].*)?|(?=.*[a-f])[\da-f-]{16,}")
-_CURVE = re.compile(r"\[\s*\{.*|\[(\s*(np\.float\d+\()?-?\d+\.\d{3,}[^,\s]*[,\s]){2}.*", re.DOTALL)
-
-
-class Finding(NamedTuple):
-    role: Role
-    why: str
-
-
-type Findings = dict[str, Finding]
+PATH = re.compile(r"(\.{0,2}|~)/\S.*|[A-Za-z]:[\\/].*|[\w-]+://.*|\S+[\\/]\S+\.[A-Za-z]\w{0,10}")
+STAMP = re.compile(r"\d{4}-\d\d-\d\d([T _].*)?|(?=.*[a-f])[\da-f-]{16,}")
+CURVE = re.compile(r"\[\s*\{.*|\[(\s*(np\.float\d+\()?-?\d+\.\d{3,}[^,\s]*[,\s]){2}.*", re.DOTALL)
 
 
 class Column:
-    def __init__(self, cells: pd.Series[Any], position: int, typed: bool = False) -> None:
+    def __init__(self, cells: pd.Series[Any], position: int, typed: bool) -> None:
         self.cells = cells
         self.name = str(cells.name)
-        self.position = position
+        self._position = position
         self._typed = typed
 
     @cached_property
-    def _distinct(self) -> tuple[list[Value], Indices, int]:
+    def _distinct(self) -> tuple[list[Value], Indices]:
         positions, first_rows = factorize(self.cells)
         values, _ = to_values(self.cells.iloc[first_rows[:_VALUES_SAMPLED]], True, self._typed)
         if len(first_rows) > _VALUES_SAMPLED:
-            return values, positions, len(first_rows)
+            return values, positions
         merged, first = factorize(pd.Series(list(map(repr, values))))
-        return [values[row] for row in first], merged[positions], len(first)
+        return [values[row] for row in first], merged[positions]
 
     @property
     def values(self) -> list[Value]:
@@ -53,20 +44,12 @@ class Column:
 
     @property
     def codes(self) -> Indices:
-        """A number for each row, the same where the value is."""
+        """Each row's position among the distinct values, in the order that they first occur."""
         return self._distinct[1]
 
-    @property
+    @cached_property
     def count(self) -> int:
-        return self._distinct[2]
-
-    @cached_property
-    def blanks(self) -> NDArray[np.bool_]:
-        return np.isin(self.codes, [i for i, value in enumerate(self.values) if value is None])
-
-    @cached_property
-    def empty(self) -> bool:
-        return is_blank(self.cells)
+        return int(self.codes.max()) + 1
 
     @cached_property
     def numeric(self) -> bool:
@@ -76,12 +59,6 @@ class Column:
     def numbers(self) -> list[float]:
         numbers = [value for value in self.values if isinstance(value, int | float)]
         return sorted(number for number in numbers if not isinstance(number, bool))
-
-    @cached_property
-    def ranks(self) -> pd.Series[float]:
-        """The ranks of the numbers in a sample of the rows."""
-        sample = self.cells.iloc[:: len(self.cells) // _ROWS_SAMPLED + 1]
-        return to_numbers(sample, strict=False).rank()
 
     @property
     def whole(self) -> bool:
@@ -99,46 +76,23 @@ class Column:
         few = len(self.numbers) <= _MOST_LEVELS
         return few and sum(map(is_round, self.numbers)) >= 0.8 * len(self.numbers)
 
-    def repeats(self, rows: int) -> bool:
-        return 2 * self.count <= rows
-
-    def has_levels(self, rows: int) -> bool:
-        """Tell whether it takes a few chosen values, and not a new one in most of `rows`."""
-        if not self.numeric:
-            return self.repeats(rows) or self.count < min(rows, _MOST_LEVELS)
-        few = self.count <= _MOST_LEVELS and self.repeats(rows)
-        return few or self.round or (not self.whole and evenly_spaced(self.numbers))
-
     @property
-    def holds_paths(self) -> bool:
-        return self._holds(_PATH)
+    def recurs(self) -> bool:
+        return 2 * self.count <= len(self.cells)
 
-    @property
-    def holds_stamps(self) -> bool:
-        """Whether most values are dates or hashes."""
-        return self._holds(_STAMP)
-
-    @property
-    def holds_curves(self) -> bool:
-        return self._holds(_CURVE)
-
-    def _holds(self, pattern: re.Pattern[str]) -> bool:
-        if self.numeric:
-            return False
-        texts = [str(value)[:200] for value in self.values if value is not None]
+    def holds(self, pattern: re.Pattern[str]) -> bool:
+        """Tell whether most values are texts of this pattern."""
+        texts = [] if self.numeric else [str(v)[:200] for v in self.values if v is not None]
         return 2 * sum(bool(pattern.fullmatch(text)) for text in texts) > len(texts)
 
     def keys(self) -> NDArray[np.uint64]:
         """Return a random key for each row's value. Summed over columns, keys name combinations."""
-        random = np.random.default_rng(self.position)
+        random = np.random.default_rng(self._position)
         return random.integers(2**64, size=self.count, dtype=np.uint64)[self.codes]
 
 
 def columns_of(frame: pd.DataFrame, typed: Container[str] = ()) -> dict[str, Column]:
-    return {
-        name: Column(frame[name], position, name in typed)
-        for position, name in enumerate(frame.columns)
-    }
+    return {name: Column(frame[name], i, name in typed) for i, name in enumerate(frame.columns)}
 
 
 def combined(columns: Iterable[Column]) -> NDArray[np.uint64]:
@@ -150,11 +104,10 @@ def distinct(columns: Iterable[Column]) -> int:
     return len(pd.unique(combined(columns)))
 
 
-def is_full_grid(columns: Sequence[Column]) -> bool:
+def filled(columns: Sequence[Column]) -> float:
+    """Return the share of their grid that occurs. Where a parameter is inactive is no hole."""
     size = math.prod(column.count for column in columns)
-    return not columns or (size <= len(columns[0].cells) and distinct(columns) == size)
-
-
-def crosses(column: Column, others: Sequence[Column]) -> bool:
-    """Tell whether each of its values occurs with each combination of the others'."""
-    return column.count > 1 and distinct([*others, column]) == distinct(others) * column.count
+    listed = all(column.count == len(column.values) for column in columns)
+    if listed and any(None in column.values for column in columns):
+        size = build_space({c.name: (c.values, c.codes) for c in columns}, True)[0].size
+    return distinct(columns) / size

@@ -19,15 +19,9 @@ from hpsearch.errors import UserError, unknown
 from hpsearch.options import ReadOptions
 from hpsearch.readers import limits, names
 from hpsearch.readers.commas import respell_numbers
-from hpsearch.readers.misreads import without_decoration
-from hpsearch.readers.textfiles import (
-    UNREADABLE,
-    plain_name,
-    read_bytes,
-    read_text,
-    reading,
-    split_cells,
-)
+from hpsearch.readers.decoration import without_decoration
+from hpsearch.readers.delimited import split_cells
+from hpsearch.readers.textfiles import UNREADABLE, decoded, plain_name, read_bytes
 
 _LINES_AT_ONCE = 50_000
 _SQLITE = b"SQLite format 3\0"
@@ -43,19 +37,18 @@ class Loaded(NamedTuple):
 
 def load_file(path: Path, options: ReadOptions) -> Loaded:
     where = dict(options.where or {})
-    limits.check_bytes(path.stat().st_size, path)
     suffix = plain_name(path).suffix.lower()
     if suffix in (".pkl", ".pickle", ".joblib"):
         raise UserError(f"{path} is a pickle, which could run code. Save it as CSV or Parquet.")
-    with reading(path) as file:
-        start = file.read(len(_SQLITE))
-    if start == _SQLITE:
-        return Loaded(_optuna_storage(path), [], where)
+    content = read_bytes(path)
+    if content.startswith(_SQLITE):
+        return Loaded(_optuna_storage(content, path), [], where)
     if suffix in (".parquet", ".pq"):
-        return Loaded(_parquet(path), [], where)
+        return Loaded(_parquet(io.BytesIO(content), path), [], where)
     if suffix in (".jsonl", ".ndjson", ".json"):
-        return Loaded(_json_lines(path), [], where)
-    text = _sheet(path, where) if suffix in (".xlsx", ".xlsm") else read_text(path)
+        return Loaded(_json_lines(decoded(content, path).strip(), path), [], where)
+    is_workbook = suffix in (".xlsx", ".xlsm")
+    text = _sheet(io.BytesIO(content), path, where) if is_workbook else decoded(content, path)
     named = [names.canonical(name) for name in (options.score, options.test, options.time) if name]
     frame, notes = without_decoration(respell_numbers(split_cells(text, path), named))
     return Loaded(frame, notes, where)
@@ -73,8 +66,7 @@ def from_frame(frame: pd.DataFrame, source: object = "The DataFrame") -> pd.Data
     return frame.set_axis(labels, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
-def _parquet(path: Path) -> pd.DataFrame:
-    content = io.BytesIO(read_bytes(path))
+def _parquet(content: io.BytesIO, path: Path) -> pd.DataFrame:
     try:
         metadata = pyarrow.parquet.read_metadata(content)
         limits.check_shape(metadata.num_rows, metadata.num_columns, path)
@@ -83,9 +75,8 @@ def _parquet(path: Path) -> pd.DataFrame:
         raise UserError(f"{path} is not a whole Parquet file: {error}") from error
 
 
-def _json_lines(path: Path) -> pd.DataFrame:
+def _json_lines(text: str, path: Path) -> pd.DataFrame:
     """Read a file with one JSON object on each line, or with one array of objects."""
-    text = read_text(path).strip()
     limits.check_shape(text.count("\n"), 0, path)
     lines = [text] if text.startswith("[") else re.split("\r\n?|\n", text)
     frames = []
@@ -120,9 +111,8 @@ def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, axis=1)
 
 
-def _sheet(path: Path, where: dict[str, object]) -> str:
+def _sheet(content: io.BytesIO, path: Path, where: dict[str, object]) -> str:
     """Return a workbook's sheet as CSV text, and take `sheet` out of `where`."""
-    content = io.BytesIO(read_bytes(path))
     try:
         with zipfile.ZipFile(content) as archive:
             limits.check_bytes(sum(member.file_size for member in archive.infolist()), path)
@@ -142,11 +132,11 @@ def _sheet(path: Path, where: dict[str, object]) -> str:
     return sheets[name].to_csv(header=False, index=False)
 
 
-def _optuna_storage(path: Path) -> pd.DataFrame:
+def _optuna_storage(content: bytes, path: Path) -> pd.DataFrame:
     """Read every study's trials. Optuna writes to a database that it opens, so it gets a copy."""
     frames = []
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "copy").write_bytes(read_bytes(path))
+        Path(folder, "copy").write_bytes(content)
         for ending in ("-wal", "-journal"):
             source = path.with_name(path.name + ending)
             if source.exists():

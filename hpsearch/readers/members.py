@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from hpsearch.errors import UserError
+from hpsearch.errors import UserError, about_table
 from hpsearch.options import ReadOptions
 from hpsearch.readers.catalogue import is_name, read_one, suites
 from hpsearch.readers.read import Source, read_tables
@@ -34,7 +35,7 @@ class Member:
     """In a suite: the name that it has whatever the other tables are."""
 
 
-def is_suite(sources: Sources, per: str | None) -> bool:
+def is_suite(sources: Sources, per: list[str]) -> bool:
     if per or isinstance(sources, list | tuple):
         return True
     if isinstance(sources, Mapping):
@@ -44,16 +45,17 @@ def is_suite(sources: Sources, per: str | None) -> bool:
     return is_name(sources) and sources in suites()
 
 
-def members(sources: Sources, options: ReadOptions, per: str | None) -> list[Member]:
+def members(sources: Sources, options: ReadOptions, per: list[str]) -> list[Member]:
     """Return a member for each table in `sources`, each under a different name."""
     named: list[tuple[str | None, Any]] = [(None, sources)]
     if isinstance(sources, list | tuple):
         named = [(None, source) for source in sources]
-    elif isinstance(sources, Mapping) and is_suite(sources, None):
+    elif isinstance(sources, Mapping) and is_suite(sources, []):
         named = [(str(name), source) for name, source in sources.items()]
     tables, folders = [], []
     for name, source in named:
-        parts = list(_members(source, options, per))
+        with about_table(name or name_of(source)) if per and len(named) > 1 else nullcontext():
+            parts = list(_members(source, options, per))
         if is_suite(sources, per):
             parts = [replace(part, suite_name=part.name) for part in parts]
         if name is not None and len(parts) == 1 and not per:
@@ -78,7 +80,7 @@ def members(sources: Sources, options: ReadOptions, per: str | None) -> list[Mem
     ]
 
 
-def _members(source: Table | Source, options: ReadOptions, per: str | None) -> Iterator[Member]:
+def _members(source: Table | Source, options: ReadOptions, per: list[str]) -> Iterator[Member]:
     if isinstance(source, Table):
         if per or options != ReadOptions():
             raise UserError("This table is already read. Give its file, to read it with options.")

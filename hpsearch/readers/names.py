@@ -16,7 +16,8 @@ _MAXIMIZED = _set(
     "ndcg mrr rouge rouge1 rouge2 meteor chrf psnr ssim sensitivity specificity"
 )
 _MINIMIZED = _set(
-    "loss error mse rmse mae ppl perplexity steps logloss nll mape smape rmsle wer cer brier"
+    "loss error mse rmse mae ppl perplexity steps logloss nll mape smape rmsle wer cer brier "
+    "deviance"
 )
 _METRIC = (_MAXIMIZED | _MINIMIZED | _set("score reward fitness")) - {"steps"}
 _VALIDATION = _set("val valid validation dev eval")
@@ -37,14 +38,17 @@ _HYPERPARAMETER = _QUALIFIER | _set(
     "l1 l2 reg regularization tol tolerance clip smoothing temperature margin noise augmentation "
     "aug mixup estimators trees leaves leaf subsample colsample bootstrap features neighbors "
     "neighbours components degree window lora factor population mutation crossover discount "
-    "mtry ff ffn family variant mode classifier estimator max min"
+    "mtry ff ffn family variant mode classifier estimator max min rule"
 )
 _OUTCOME = _set(
     "best optimal final last actual stopped trained completed reached converged convergence "
     "memory mem vram flops gflops macs latency throughput peak mb gb"
 )
-_LENGTH = _set("epoch epochs step steps iter iters iteration iterations round rounds updates")
+_LENGTH = _set(
+    "epoch epochs step steps iter iters iteration iterations round rounds updates passes"
+)
 _TIME = _set("time duration runtime elapsed walltime wallclock")
+_BESIDE_TIME = _set("in taken spent total mean avg std")
 _UNITS = {
     unit: seconds
     for units, seconds in (
@@ -200,11 +204,9 @@ def is_length(name: str) -> bool:
 def is_hyperparameter(name: str) -> bool:
     parts = {*words(name)}
     sure = _HYPERPARAMETER & parts and not parts & (_OUTCOME | _METRIC | {"grad", "mean", "avg"})
-    return bool(sure) or canonical(name) in ("loss", "loss_fn", "loss_function", "max_grad_norm")
-
-
-def is_coordinate(name: str) -> bool:
-    return bool(re.fullmatch(r"[xyz]_?\d*", canonical(name)))
+    return bool(
+        sure or re.fullmatch(r"loss(_fn|_function)?|max_grad_norm|[xyz]_?\d*", canonical(name))
+    )
 
 
 def is_count_or_share(name: str) -> bool:
@@ -215,7 +217,7 @@ def is_count_or_share(name: str) -> bool:
 
 
 def is_time(name: str) -> bool:
-    parts = [word for word in words(name) if word not in ("in", "taken", "spent", "total")]
+    parts = [word for word in words(name) if word not in _BESIDE_TIME]
     if {"max", "limit", "budget", "timeout"} & {*parts} or not parts:
         return False
     unit = parts[-1] in _UNITS
@@ -250,10 +252,6 @@ def is_repeat(name: str) -> bool:
 
 def is_counter(name: str) -> bool:
     return bool(_COUNTER.fullmatch(canonical(name)))
-
-
-def may_name_runs(name: str) -> bool:
-    return is_record(name) or is_label(name) or is_counter(name)
 
 
 def is_data_set(name: str) -> bool:

@@ -2,28 +2,28 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from hpsearch.errors import UserError, unknown
+from hpsearch.errors import UserError, about_table, unknown
 from hpsearch.options import ReadOptions
 from hpsearch.readers import names
 from hpsearch.readers.build import build_table
+from hpsearch.readers.columns import columns_of, combined
 from hpsearch.readers.formats import Loaded, from_frame, load_file
 from hpsearch.readers.importers import recognise
-from hpsearch.readers.importers.export import Export
-from hpsearch.readers.misreads import refuse_typing_errors, refuse_unmarked_crash
+from hpsearch.readers.importers.export import ColumnFinder, Export
+from hpsearch.readers.infer_space import sort_key
+from hpsearch.readers.misreads import refuse_unmarked_crash
 from hpsearch.readers.read_cache import read_cache
 from hpsearch.readers.roles.assign import assign_roles
-from hpsearch.readers.roles.findings import Roles
-from hpsearch.readers.rows import keep_rows, split_rows
-from hpsearch.readers.states import finished_runs
+from hpsearch.readers.roles.scores import Roles
+from hpsearch.readers.rows import Where, cuts_curves, keep_rows, keep_runs, split_rows
+from hpsearch.readers.states import finished_runs, without_other_steps
 from hpsearch.readers.textfiles import plain_name
 from hpsearch.table import cache
 from hpsearch.table.table import Table
@@ -44,59 +44,70 @@ def read_table(source: Source, options: ReadOptions) -> Table:
     path = _locate(source)
     if path and path.is_dir():
         return _with_source(read_cache(path, options, bool(options.params)), path, options)
-    loaded = _load(source, options)
-    export = _import(loaded.frame, loaded, options)
-    name = plain_name(path).stem if path else "table"
-    return _with_source(_build(name, export, assign_roles(export, options), options), path, options)
+    loaded, of_runs = _load(source, options)
+    export = _import(loaded, options)
+    roles = assign_roles(export, options, outcomes=_columns(export.frame, of_runs))
+    table = _build(plain_name(path).stem if path else "table", export, roles, of_runs)
+    return _with_source(table, path, options)
 
 
-def read_tables(source: Source, options: ReadOptions, per: str) -> dict[str, Table]:
-    """Return a table for each value of the column `per`, which is not among their parameters."""
+def read_tables(source: Source, options: ReadOptions, per: list[str]) -> dict[str, Table]:
+    """Return a table for each value of the columns `per`, which are not among their parameters."""
     path = _locate(source)
     if path and path.is_dir():
         return _read_cache_per(path, options, per)
-    loaded = _load(source, options)
-    column = names.find_column(loaded.frame.columns, per)
-    exports = {}
-    for value, rows in split_rows(loaded.frame, column).items():
-        with _in_part(column, value):
-            exports[value] = _import(rows, loaded, options)
-    first = next(iter(exports.values()))
-    if any(export.scores != first.scores for export in exports.values()):
-        raise UserError(f"Each {per} has another score. Keep one with --where.")
+    loaded, of_runs = _load(source, options)
+    parts = {}
+    for where, rows in split_rows(loaded.frame, _columns(loaded.frame, per)):
+        if changing := list(_of_runs(loaded.frame, where, options)):
+            raise UserError(f"{changing[0]} changes within a run, so --per would cut runs apart.")
+        with about_table(_in_words(where)):
+            parts[_name(where)] = where, _import(loaded._replace(frame=rows), options)
+    exports = [export for _, export in parts.values()]
+    if any(export.scores != exports[0].scores for export in exports):
+        raise UserError(f"Each {' and '.join(per)} has another score. Keep one with --where.")
     pooled = replace(
-        first,
-        frame=pd.concat(export.frame for export in exports.values()),
-        settled={name: role for part in exports.values() for name, role in part.settled.items()},
-        typed=[name for export in exports.values() for name in export.typed],
+        exports[0],
+        frame=pd.concat(export.frame for export in exports),
+        settled={name: role for export in exports for name, role in export.settled.items()},
+        typed=[name for export in exports for name in export.typed],
     )
-    roles = assign_roles(pooled, options, names.find_column(pooled.frame.columns, per))
+    roles = assign_roles(
+        pooled, options, _columns(pooled.frame, per), _columns(pooled.frame, of_runs)
+    )
 
     tables = {}
-    for value, export in exports.items():
+    for name, (where, export) in parts.items():
         # Each of Optuna's studies has its own direction.
         directions = export.maximize if options.maximize is None else {}
         part_roles = replace(roles, maximize=directions.get(roles.score, roles.maximize))
-        with _in_part(column, value):
-            table = _build(value, export, part_roles, options)
-        tables[value] = _with_source(table, path, _one_of(options, table, column, value))
+        with about_table(_in_words(where)):
+            table = _build(name, export, part_roles, of_runs)
+        tables[name] = _with_source(table, path, _one_of(options, table, where))
     return tables
 
 
-@contextmanager
-def _in_part(column: str, value: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"Where {column} is {value}: {error}") from error
+def _columns(frame: pd.DataFrame, named: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names.find_column(frame.columns, name) for name in named))
 
 
-def _one_of(options: ReadOptions, like: Table, column: str, value: str) -> ReadOptions:
+def _name(where: Where) -> str:
+    return "/".join(where.values())
+
+
+def _in_words(where: Where) -> str:
+    # This goes into reports, which must not show the user's folders.
+    return "where " + " and ".join(
+        f"{name} is {_FOLDERS.sub('', str(value))}" for name, value in where.items()
+    )
+
+
+def _one_of(options: ReadOptions, like: Table, where: Where) -> ReadOptions:
     """Return the options that read one part alone, with the parameters and score of `like`."""
-    params = [name for name in like.params if name != column]
+    params = [name for name in like.params if name not in where]
     if not params:
-        raise UserError(f"{column} is the only parameter, so its values leave nothing to search.")
-    where = (options.where or {}) | {column: value}
+        raise UserError("--per names every parameter, so its tables leave nothing to search.")
+    where = {**(options.where or {}), **where}
     return replace(options, params=params, score=like.legend.score, where=where)
 
 
@@ -117,56 +128,77 @@ def _locate(source: Source) -> Path | None:
     return path
 
 
-def _read_cache_per(folder: Path, options: ReadOptions, per: str) -> dict[str, Table]:
+def _read_cache_per(folder: Path, options: ReadOptions, per: list[str]) -> dict[str, Table]:
     params_by_flag = bool(options.params)
     whole = read_cache(folder, options, params_by_flag)
-    column = names.find_column([*whole.params, "seed"], per)
-    values: list[Any] = np.unique(whole.epochs["seed"]).tolist()
-    for parameter in whole.space.parameters:
-        if parameter.name == column:
-            values = [None, *parameter.values] if parameter.condition else list(parameter.values)
+    columns = [names.find_column([*whole.params, "seed"], name) for name in per]
+    runs = whole.runs()[["configuration", "seed"]].itertuples(index=False)
+    parts = {}
+    for configuration, seed in runs:
+        values = {"seed": seed} | whole.values(configuration)
+        order = tuple(sort_key(values.get(name)) for name in columns)
+        parts[order] = {name: str(values.get(name)) for name in columns}
     tables = {}
-    for value in map(str, values):
-        part_options = _one_of(options, whole, column, value)
-        with _in_part(column, value):
-            table = replace(read_cache(folder, part_options, params_by_flag), name=value)
-        tables[value] = _with_source(table, folder, part_options)
+    for _, where in sorted(parts.items()):
+        part_options = _one_of(options, whole, where)
+        name = _name(where)
+        with about_table(_in_words(where)):
+            table = replace(read_cache(folder, part_options, params_by_flag), name=name)
+        tables[name] = _with_source(table, folder, part_options)
     return tables
 
 
-def _load(source: Source, options: ReadOptions) -> Loaded:
+def _load(source: Source, options: ReadOptions) -> tuple[Loaded, Where]:
+    """Return the rows that --where keeps, and the part of it that is to choose whole runs."""
     if isinstance(source, pd.DataFrame | dict):
-        loaded = Loaded(from_frame(pd.DataFrame(source)), [], options.where or {})
+        frame, notes, where = Loaded(from_frame(pd.DataFrame(source)), [], options.where or {})
     else:
-        loaded = load_file(Path(source).expanduser(), options)
-    frame = keep_rows(loaded.frame, loaded.where, parse=True)
-    notes = list(loaded.notes)
-    if others := len(loaded.frame) - len(frame):
-        notes.append(f"--where leaves out {others:,} of {len(loaded.frame):,} rows.")
-    return Loaded(frame, notes, loaded.where)
+        frame, notes, where = load_file(Path(source).expanduser(), options)
+    of_runs = _of_runs(frame, where, options)
+    where = {name: wanted for name, wanted in where.items() if name not in of_runs}
+    kept = keep_rows(frame, where, parse=True)
+    return Loaded(kept, notes + _left_out(frame, kept), where), of_runs
 
 
-def _import(frame: pd.DataFrame, loaded: Loaded, options: ReadOptions) -> Export:
-    export = recognise(frame, options)
+def _of_runs(frame: pd.DataFrame, where: Where, options: ReadOptions) -> Where:
+    """Return the part of `where` that only some of a run's epochs meet."""
+    finder = ColumnFinder(frame, options)
+    # Ray's importer takes each trial's last row, whose time is that of all its epochs.
+    epoch = None if finder.has("time_total_s") else finder.get("epoch")
+    if options.fidelity:
+        epoch = names.find_column(frame.columns, options.fidelity)
+    return {n: value for n, value in where.items() if epoch and cuts_curves(frame, n, value, epoch)}
+
+
+def _left_out(frame: pd.DataFrame, kept: pd.DataFrame) -> list[str]:
+    others = len(frame) - len(kept)
+    return [f"--where leaves out {others:,} of {len(frame):,} rows."] if others else []
+
+
+def _import(loaded: Loaded, options: ReadOptions) -> Export:
+    export = recognise(loaded.frame, options)
     # Only now can --where tell scikit-learn's 1 from its 1.0.
-    typed = {
-        n: value for n, value in loaded.where.items() if names.without_prefix(n) in export.typed
-    }
+    typed = {n: v for n, v in loaded.where.items() if names.without_prefix(n) in export.typed}
     export = finished_runs(replace(export, frame=keep_rows(export.frame, typed, parse=False)))
-    return replace(export, notes=loaded.notes + export.notes)
+    return without_other_steps(replace(export, notes=loaded.notes + export.notes))
 
 
-def _build(name: str, export: Export, roles: Roles, options: ReadOptions) -> Table:
+def _build(name: str, export: Export, roles: Roles, of_runs: Where) -> Table:
     frame = export.frame
+    if of_runs and (epoch := roles.first("epoch")):
+        keys = columns_of(frame[roles.all("parameter", "repeat")], roles.typed)
+        runs = pd.Series(combined(keys.values()), frame.index)
+        frame = keep_runs(frame, of_runs, True, runs, epoch)
+    else:
+        frame = keep_rows(frame, of_runs, parse=True)
     if len(export.failed):
         failed = pd.Series(frame.index.isin(export.failed), frame.index)
-        frame = frame.assign(**{metric: frame[metric].mask(failed) for metric in roles.metrics})
+        metrics = roles.all("metric", "score", "test score")
+        frame = frame.assign(**{metric: frame[metric].mask(failed) for metric in metrics})
     table = build_table(name, frame, roles, parse=True)
-    if not options.params and export.params is None:
-        refuse_typing_errors(table)
-    if options.maximize is None:
+    if roles.options.maximize is None:
         refuse_unmarked_crash(table)
-    notes = [*export.notes, *table.notes]
+    notes = [*export.notes, *_left_out(export.frame, frame), *table.notes]
     return replace(table, notes=notes, tool=export.tool, guided=export.guided)
 
 
@@ -174,10 +206,6 @@ def _with_source(table: Table, path: Path | None, options: ReadOptions) -> Table
     """Add how to name the table on the command line, and a note on what --where has kept."""
     notes = list(table.notes)
     if options.where:
-        # The note goes into reports, which must not show the user's folders.
-        kept = " and ".join(
-            f"{name} is {_FOLDERS.sub('', str(value))}" for name, value in options.where.items()
-        )
-        notes.append(f"Only rows where {kept} are used.")
+        notes.append(f"Only rows {_in_words(options.where)} are used.")
     arguments = [path.resolve().name, *options.arguments()] if path else []
     return replace(table, arguments=arguments, notes=notes)

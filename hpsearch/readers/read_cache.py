@@ -11,7 +11,7 @@ from hpsearch.options import ReadOptions
 from hpsearch.readers.build import build_table
 from hpsearch.readers.cache_scores import score_last_epochs, to_outcomes
 from hpsearch.readers.roles.declared import declared_roles
-from hpsearch.readers.rows import Where, keep_rows
+from hpsearch.readers.rows import Where, keep_rows, keep_runs
 from hpsearch.table import cache
 from hpsearch.table.table import Table
 
@@ -71,7 +71,7 @@ def _epoch_rows(
     outcomes["epoch"] = [epoch for count in epoch_counts for epoch in range(1, count + 1)]
     values = values.loc[values.index.repeat(epoch_counts)].reset_index(drop=True)
     frame = pd.concat([values, outcomes.drop(columns=params, errors="ignore")], axis=1)
-    return keep_rows(frame, where, parse=False), lost
+    return keep_runs(frame, where, False, (frame["epoch"] == 1).cumsum(), "epoch"), lost
 
 
 def _unlike_conditions(runs: list[cache.Json], manifest: cache.Manifest) -> list[str]:

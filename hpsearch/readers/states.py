@@ -11,9 +11,9 @@ import pandas as pd
 
 from hpsearch.errors import UserError
 from hpsearch.readers import names
-from hpsearch.readers.cells import factorize, is_numeric, shortened
-from hpsearch.readers.columns import Finding
+from hpsearch.readers.cells import as_text, factorize, is_numeric, shortened
 from hpsearch.readers.importers.export import Export
+from hpsearch.table.legend import Finding
 
 _FINISHED = re.compile(
     r"ok|okay|succe(ss|ssful|eded)|finished|completed?|done|terminated|converged|pass(ed)?|true|"
@@ -23,7 +23,7 @@ _CRASH = r"oom|out ?of ?memory|memout|time(d)? ?out|time limit|crash(ed)?|diverg
 _FAILED = re.compile(rf"\b({_CRASH}|fail(ed|ure)?|\w*error(ed)?|exception|invalid|false)\b")
 _UNFINISHED = re.compile(
     r"\b(running|pruned|waiting|pending|scheduled|queued|paused|killed|stopped|preempted|"
-    r"cancell?ed|abort(ed)?|abandoned|staged|candidate|interrupted|skipped|incomplete)\b"
+    r"cancell?ed|abort(ed)?|abandoned|staged|candidate|interrupted|skipped|incomplete|stale)\b"
 )
 _STATUS = re.compile(r"((run|trial|job|exit|final|training)_)?(state|status)")
 _FAILURE_FLAG = re.compile(rf"((is|was|has) )?({_CRASH}|failed|error)")
@@ -74,6 +74,31 @@ def finished_runs(export: Export) -> Export:
         raise UserError(f"No run in the table has finished: {counts}.")
     notes = [*export.notes, f"Unfinished runs are left out: {counts}."]
     return replace(export, frame=frame[~left_out], notes=notes)
+
+
+def without_other_steps(export: Export) -> Export:
+    """Leave out what a pipeline's other steps logged: no metric, and none of the parameters."""
+    frame = export.frame
+    params = export.params or list(filter(names.is_hyperparameter, frame.columns))
+    if not (export.tracker or (export.params is None and len(params) > (not export.tool))):
+        return export
+    metrics = [name for name in frame.columns if names.is_measure(name) and name not in params]
+    idle = frame
+    for name in metrics:
+        idle = idle[as_text(idle[name]) == ""]
+    if not 0 < len(idle) < len(frame):
+        return export
+    trained = frame.drop(idle.index)
+    varied = [name for name in params if as_text(trained[name]).nunique() > 1]
+    for name in varied:
+        idle = idle[as_text(idle[name]) == ""]
+    if idle.empty or not varied:
+        return export
+    notes = [
+        *export.notes,
+        f"Rows with neither parameters nor metrics are left out: {len(idle):,}.",
+    ]
+    return replace(export, frame=frame.drop(idle.index), notes=notes)
 
 
 def _endings(column: pd.Series[Any]) -> tuple[list[Ending], Any] | None:

@@ -94,12 +94,30 @@ def undo_running_total(
 
     increases = seconds.groupby(runs).diff()
     steps = increases.dropna()
+    # A total grows by about its first epoch's seconds, or by less if that one had to warm up.
+    epochs = rows["epoch"].loc[seconds.index]
+    gaps = epochs.groupby(runs).diff().loc[steps.index]
+    first_epochs = epochs.groupby(runs).transform("first").loc[steps.index]
+    expected = seconds.groupby(runs).transform("first").loc[steps.index] * gaps / first_epochs
+    growth = steps / expected
+    # After a longer gap, a row's own time is longer too.
+    if cumulative is None and (gaps != first_epochs).mean() > 0.5:
+        own, total = ((share - 1).abs().median() for share in (seconds / expected, growth))
+        grows = (steps > 0).all()
+        if own < (total if grows else math.inf) and own < 0.25:
+            return None
+        if grows and total < 0.25:
+            return increases.fillna(seconds)
+        if grows:
+            raise _total_or_not(name, "with every epoch")
+        raise UserError(
+            f"{name} does not follow the gaps between the recorded epochs. If each row has all "
+            "the time since the one before, add --no-cumulative; otherwise add --time none."
+        )
     if steps.empty or (steps < 0).any():
         if cumulative:
             raise UserError(f"{name} does not grow like a running total. Leave --cumulative out.")
         return None
-    # A total grows by about its first epoch's seconds, or by less if that one had to warm up.
-    growth = steps / seconds.groupby(runs).transform("first").loc[steps.index]
     steady = len(steps) > 1 and growth.between(0.7, 1.3).all()
     if cumulative or steady or (len(steps) >= 6 and growth.median() >= (0.05 if named else 0.5)):
         return increases.fillna(seconds)

@@ -27,7 +27,7 @@ class ModelObjective(Objective):
         measured = Objective.of(table, rules)
         starts = np.arange(len(surrogate.scores) + 1)
         return ModelObjective(
-            space=replace(measured.space, recorded=surrogate.points, epochs=1),
+            space=replace(measured.space, recorded=surrogate.points, epochs=1, first_epoch=1),
             worst_score=measured.worst_score,
             native_failures=measured.native_failures,
             average_run=surrogate.seconds.mean() if table.has_times else 1.0,
@@ -35,6 +35,7 @@ class ModelObjective(Objective):
             scores=surrogate.scores,
             seconds=surrogate.seconds,
             first_epochs=starts,
+            epoch_numbers=np.ones(len(surrogate.scores), np.int64),
             epoch_scores=surrogate.scores,
             epoch_seconds=surrogate.seconds,
             surrogate=surrogate,
@@ -66,6 +67,7 @@ class _RefitObjective(Objective):
             scores=scores,
             seconds=seconds,
             first_epochs=starts,
+            epoch_numbers=np.ones(len(scores), np.int64),
             epoch_scores=scores,
             epoch_seconds=seconds,
             source=source,

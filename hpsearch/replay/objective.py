@@ -1,5 +1,6 @@
 """What a search can learn from a table. It holds no test score, so none can steer a search."""
 
+import bisect
 import hashlib
 import math
 from dataclasses import dataclass, fields
@@ -27,6 +28,8 @@ class Objective:
     seconds: Floats
     first_epochs: Indices
     """Where each run's epochs start, and where the last one's end."""
+    epoch_numbers: Indices
+    """A run's epochs rise, but not all need be recorded."""
     epoch_scores: Floats
     epoch_seconds: Floats
 
@@ -45,6 +48,7 @@ class Objective:
             scores=runs["score"].to_numpy(),
             seconds=runs["train_seconds"].to_numpy(),
             first_epochs=np.append(table.run_starts, len(table.epochs)),
+            epoch_numbers=table.epochs["epoch"].to_numpy(),
             epoch_scores=table.epochs["score"].to_numpy(),
             epoch_seconds=table.epochs["train_seconds"].to_numpy(),
         )
@@ -82,12 +86,29 @@ class Objective:
         runs = round(budget.seconds * workers / self.average_run)
         return Effort(min(max(runs, 1), budget.trials), workers)
 
+    @cached_property
+    def _numbers(self) -> list[int]:
+        numbers: list[int] = self.epoch_numbers.tolist()
+        return numbers
+
+    def _row_after(self, run: int, epoch: int) -> int:
+        """Return the row at which the run's epochs up to this one end."""
+        start, end = self.first_epochs.item(run), self.first_epochs.item(run + 1)
+        return bisect.bisect_right(self._numbers, epoch, start, end)
+
     def length(self, run: int) -> int:
-        length: int = self.first_epochs.item(run + 1) - self.first_epochs.item(run)
+        """Return the run's last epoch."""
+        length: int = self.epoch_numbers.item(self.first_epochs.item(run + 1) - 1)
         return length
 
+    def next_recorded(self, run: int, epoch: int) -> int:
+        """Return the run's first recorded epoch from this one on, or past its end this one."""
+        if epoch >= self.length(run):
+            return epoch
+        return self._numbers[self._row_after(run, epoch - 1)]
+
     def score_at(self, run: int, epoch: int) -> float:
-        score: float = self.epoch_scores.item(self.first_epochs.item(run) + epoch - 1)
+        score: float = self.epoch_scores.item(self._row_after(run, epoch) - 1)
         return score
 
     def latest_score(self, run: int, epoch: int) -> float:
@@ -95,19 +116,21 @@ class Objective:
 
         An unscored epoch that no scored one follows has diverged instead, and gives NaN.
         """
-        scores = self.epoch_scores[self.first_epochs.item(run) : self.first_epochs.item(run + 1)]
-        score: float = scores.item(epoch - 1)
-        if not math.isnan(score) or np.isnan(scores[epoch:]).all():
+        row = self._row_after(run, epoch)
+        score: float = self.epoch_scores.item(row - 1)
+        later = self.epoch_scores[row : self.first_epochs.item(run + 1)]
+        if not math.isnan(score) or np.isnan(later).all():
             return score
-        earlier = scores[:epoch][~np.isnan(scores[:epoch])]
+        earlier = self.epoch_scores[self.first_epochs.item(run) : row]
+        earlier = earlier[~np.isnan(earlier)]
         return float(earlier[-1]) if len(earlier) else math.nan
 
     def cost(self, run: int, first: int, last: int) -> float:
         """Return the seconds from the end of one epoch to the end of another; NaN without times."""
         if not first and last == self.space.epochs:
             return self.seconds.item(run)
-        start, end = self.first_epochs.item(run), self.first_epochs.item(run + 1)
-        return float(sum(self.epoch_seconds[start + first : min(start + last, end)].tolist()))
+        rows = slice(self._row_after(run, first), self._row_after(run, last))
+        return float(sum(self.epoch_seconds[rows].tolist()))
 
     def share(self, run: int, first: int, last: int) -> float:
         """Return those epochs' share of the run: their cost in trials, or without times."""
@@ -130,7 +153,7 @@ class Objective:
         return self._outcome(score, self.cost(run, 0, epochs), self._worst_of_any_epoch)
 
     def pruned(self, run: int, epochs: int) -> Outcome:
-        score = self.score_at(run, min(epochs, self.length(run)))
+        score = self.score_at(run, epochs)
         return Outcome(score, self._loss(score), self.cost(run, 0, epochs), "pruned")
 
     @cached_property

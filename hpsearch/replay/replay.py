@@ -88,12 +88,12 @@ def _in_workers(
                 yield Job(plan.replay_batch, shared, batch, retries=2)
 
     for batch, _, reply in executor.run(jobs(), lambda slot: variables):
+        plan = plan_of.pop(id(batch))
         if reply.error:
             raise UserError(
-                f"{batch.spec.name} did not finish. {reply.error}\n"
+                f"{batch.spec.name} did not finish on {plan.member.name}. {reply.error}\n"
                 "Searches that had finished are kept in --out: run the same command to go on."
             )
-        plan = plan_of.pop(id(batch))
         plan.add(batch, reply.value)
         advance(len(batch.seeds))
         if not plan.left:

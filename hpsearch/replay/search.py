@@ -41,7 +41,7 @@ class Trial:
 
 
 class Search:
-    """An event simulation. A trial is one step, or one for each epoch if it may be pruned."""
+    """An event simulation. A trial is one step, or one for each record if it may be pruned."""
 
     def __init__(
         self, spec: Spec, seed: int, objective: Objective, rules: ReplayOptions, budget: Budget
@@ -157,6 +157,8 @@ class Search:
     def _start_trial(self, request: Proposal | Train, point: Proposal, goal: int) -> None:
         configuration, neighbour = self._objective.locate(point)
         run = self._objective.run_of(configuration, self._seed)
+        if goal < self._all_epochs:
+            goal = self._objective.next_recorded(run, goal)
         repeat = configuration in self._paid
         epochs = 0
         if repeat and self.chose_epochs:
@@ -176,8 +178,10 @@ class Search:
         objective = self._objective
         end = self._clock
         first, last = trial.epochs, trial.goal
-        if self._prunes and first + 1 < objective.length(trial.run):
-            last = first + 1
+        if self._prunes:
+            following = objective.next_recorded(trial.run, first + 1)
+            if following < objective.length(trial.run):
+                last = following
         trial.epochs = last
         if not (paid := self._paid.get(trial.configuration)):
             paid = self._paid[trial.configuration] = []
@@ -226,7 +230,7 @@ class Search:
             self._free_in_a_row = 0
             if trial.epochs < self._all_epochs:
                 # The cap is against trials that cost nothing, so a short one counts as one epoch.
-                self._most_trials += 1 - 1 / self._all_epochs
+                self._most_trials += 1 - objective.space.first_epoch / self._all_epochs
         self._waiting = False
         started = self._now()
         self.searcher.tell(trial.request, outcome)

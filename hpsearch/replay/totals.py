@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hpsearch.options import Epoch, ReplayOptions
-from hpsearch.results.picks import SEARCH, choose_picks, pick_merits, pick_tests
+from hpsearch.results.picks import SEARCH, choose_picks, epoch_rows, pick_merits, pick_tests
 from hpsearch.table.table import Table
 
 _CLOCKS = ["cost_seconds", "started_seconds", "elapsed_seconds"]
@@ -28,8 +28,8 @@ def add_totals(
     trials["clock"] = trials["elapsed_seconds"]
     if not table.has_times:
         trials[_CLOCKS] = np.nan
-    epoch_counts = table.epochs.groupby("run").size().to_numpy()
-    trials["epochs"] = np.minimum(trials.pop("steps"), epoch_counts[trials["run"]])
+    last_epochs = table.epochs.groupby("run")["epoch"].last().to_numpy()
+    trials["epochs"] = np.minimum(trials.pop("steps"), last_epochs[trials["run"]])
     _add_pick_scores(trials, table, rules.epoch)
     pruned, went_on = _cut_short(trials)
     is_best = trials["configuration"].isin(table.best(rules.epoch))
@@ -125,7 +125,7 @@ def add_estimated_totals(
 
 
 def _add_pick_scores(trials: pd.DataFrame, table: Table, epoch: Epoch) -> None:
-    """Add the score with which each trial can be a pick, and its epoch, counted from 1."""
+    """Add the score with which each trial can be a pick, and its epoch."""
     scores = trials["score"].where(trials["state"] == "complete")
     epochs = trials["epochs"]
     if epoch == "best":
@@ -134,10 +134,9 @@ def _add_pick_scores(trials: pd.DataFrame, table: Table, epoch: Epoch) -> None:
         before = merits.groupby(run).cummax().groupby(run).shift()
         # A run's first row counts as a record, so no run inherits another's.
         records = np.maximum.accumulate(np.where(merits <= before, 0, np.arange(len(merits))))
-        starts = table.run_starts[trials["run"]]
-        rows = records[starts + epochs - 1]
+        rows = records[epoch_rows(table.epochs, trials["run"], epochs)]
         scores = pd.Series(table.epochs["score"].to_numpy()[rows], trials.index)
-        epochs = pd.Series(rows - starts + 1, trials.index)
+        epochs = pd.Series(table.epochs["epoch"].to_numpy()[rows], trials.index)
     trials["pick_score"] = scores
     trials["pick_epoch"] = epochs.where(scores.notna()).astype(float)
 

@@ -27,13 +27,20 @@ def pick_merits(trials: pd.DataFrame, sign: int) -> pd.Series[float]:
     return trials["pick_score"] * sign
 
 
+def epoch_rows(epochs: pd.DataFrame, runs: pd.Series[int], numbers: pd.Series[Any]) -> Indices:
+    """Return the rows of `epochs` that hold these runs' epochs of these numbers."""
+    stride = epochs["epoch"].max() + 1
+    keys = epochs["run"] * stride + epochs["epoch"]
+    rows: Indices = np.searchsorted(keys, runs * stride + numbers.astype(int))
+    return rows
+
+
 def pick_tests(picks: pd.DataFrame, runs: pd.DataFrame, epochs: pd.DataFrame) -> pd.Series[float]:
     """Return the test score of each pick's own epoch, or NaN if that epoch has none."""
     tests = pd.Series(runs["test_score"].to_numpy()[picks["run"]], picks.index)
     stopped = picks["state"] != "complete"
     if stopped.any():
-        starts = np.searchsorted(epochs["run"], picks["run"][stopped])
-        rows = starts + picks["pick_epoch"][stopped].to_numpy(int) - 1
+        rows = epoch_rows(epochs, picks["run"][stopped], picks["pick_epoch"][stopped])
         tests[stopped] = epochs["test_score"].to_numpy()[rows]
     return tests
 

@@ -85,7 +85,11 @@ class Results:
         return max(1, int(self.searches_with_budget["iterations"].max()))
 
     def test_scores(self, picks: pd.DataFrame) -> pd.Series[float]:
-        return pick_tests(picks, self.runs, self.epochs)
+        epochs = self.epochs
+        if self.metadata.earlier_rules:
+            # Before format 3, a pick's epoch counted its run's rows, whatever their numbers.
+            epochs = epochs.assign(epoch=epochs.groupby("run").cumcount() + 1)
+        return pick_tests(picks, self.runs, epochs)
 
     def mean_scores(self, trials: pd.DataFrame) -> pd.Series[float]:
         """Return the mean score of each trial's configuration, less what it lost by stopping."""

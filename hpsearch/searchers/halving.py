@@ -75,7 +75,7 @@ class Hyperband(_Brackets):
 class OneEpoch(_Brackets):
     def __init__(self, space: Space, seed: int, tried: int | None = None, kept: int = 3) -> None:
         # By default, trying costs about as much as finishing.
-        tried = kept * space.epochs if tried is None else tried
+        tried = kept * space.epochs // space.first_epoch if tried is None else tried
         if not 1 <= kept <= tried:
             raise UserError("kept must be at least 1, and tried at least as many.")
         super().__init__(space, seed, [[(tried, 1), (kept, space.epochs)]])
@@ -90,7 +90,8 @@ def _rungs(space: Space, eta: int, min_epochs: int) -> list[int]:
     """Return each rung's epoch: `eta` times the one before, rounded, up to the table's last."""
     check_schedule(space, eta, min_epochs)
     shares = (space.epochs / eta**halvings for halvings in itertools.count())
-    return sorted(map(round, itertools.takewhile(lambda epochs: epochs >= min_epochs, shares)))
+    least = max(min_epochs, space.first_epoch)
+    return sorted(map(round, itertools.takewhile(lambda epochs: epochs >= least, shares)))
 
 
 def _halved(count: int, rungs: list[int], eta: int) -> Bracket:

@@ -14,7 +14,8 @@ class Train:
     """For `ask` to return: train `point` up to this epoch, from 1 to `space.epochs`.
 
     It goes on from the furthest epoch that the search has paid for. `tell` gets this very object,
-    with the score at that epoch. With all epochs, it is the same as `point` alone.
+    with the score at that epoch, or at the next that was recorded. With all epochs, it is the same
+    as `point` alone.
     """
 
     point: Proposal
@@ -52,7 +53,7 @@ class Abilities:
     """What a searcher may declare, as attributes of these names."""
 
     prunes: bool = False
-    """Its `should_prune(point, epoch, score)` is called after each epoch."""
+    """Its `should_prune(point, epoch, score)` is called after each recorded epoch."""
     chooses_epochs: bool = False
     """It returns `Train`. One that does so without saying is found out when it does."""
     needs_seconds: bool = False

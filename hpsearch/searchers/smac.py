@@ -88,7 +88,8 @@ class SmacHyperband(Smac):
         min_epochs: int = 1,
     ) -> None:
         check_schedule(space, eta, min_epochs)
-        self._scenario_options = {"min_budget": min_epochs, "max_budget": space.epochs}
+        least = max(min_epochs, space.first_epoch)
+        self._scenario_options = {"min_budget": least, "max_budget": space.epochs}
         self._intensifier_options = {"eta": eta}
         super().__init__(space, seed, effort, n_configs, retrain_after)
 

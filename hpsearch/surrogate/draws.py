@@ -12,8 +12,7 @@ from hpsearch.surrogate.features import scale_of
 from hpsearch.table.description import describe
 from hpsearch.table.table import Table
 
-_FEWEST_ROWS = 50
-_ROWS_PER_PARAMETER = 8
+_FEWEST_ROWS_TESTED = 25
 _BINS = 6
 _SIGNIFICANCE = 0.001
 _UNEVEN_SHARE = 0.1
@@ -34,7 +33,7 @@ def check_random_draws(table: Table) -> None:
         )
     varying = sum(len(parameter.values) > 1 for parameter in table.space.parameters)
     count = len(table.space.recorded)
-    fewest = max(_FEWEST_ROWS, _ROWS_PER_PARAMETER * varying)
+    fewest = describe(table).fewest_draws
     if count < fewest:
         advice = "Raise its samples" if table.manifest else "Add more rows"
         raise UserError(
@@ -60,7 +59,7 @@ def _looks_guided(table: Table) -> bool:
             # None beside a range is drawn with a chance of its own, which says nothing.
             values, active = values[scale[0] : scale[-1] + 1], np.isin(indices, scale)
             indices = indices - scale[0]
-        if len(values) < 2 or active.sum() < _FEWEST_ROWS / 2:
+        if len(values) < 2 or active.sum() < _FEWEST_ROWS_TESTED:
             continue
         bins = max(_binnings(values, indices[active]), key=_p_value_of_even)
         p_values.append(_p_value_of_even(bins))

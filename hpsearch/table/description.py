@@ -19,6 +19,8 @@ from hpsearch.table.table import Table
 
 _MOST_LISTED_FRACTIONS = 5
 _MOST_LISTED_INTEGERS = 20
+_FEWEST_DRAWS = 50
+_DRAWS_PER_PARAMETER = 8
 
 
 class ColumnRole(BaseModel, frozen=True):
@@ -75,6 +77,12 @@ class Description(BaseModel, frozen=True):
             for values in self.parameters.values()
         )
         return self.holes > self.configurations or (self.read_as is not None and drawn)
+
+    @property
+    def fewest_draws(self) -> int:
+        """The configurations that an estimate from a model of them needs."""
+        varying = sum(len(values) > 1 for values in self.parameters.values())
+        return max(_FEWEST_DRAWS, _DRAWS_PER_PARAMETER * varying)
 
     @model_serializer(mode="wrap")
     def _only_what_is_known(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

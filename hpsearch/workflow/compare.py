@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from hpsearch.errors import UserError
+from hpsearch.errors import UserError, about_table
 from hpsearch.options import ComputeOptions, ReadOptions, ReplayOptions, ReportOptions
 from hpsearch.readers.members import Member, Sources, is_suite, members
 from hpsearch.replay.refusals import check_replayable
@@ -42,14 +42,14 @@ class Comparer:
         self._rules, self._shown = ReplayOptions.of(options), ReportOptions.of(options)
         self._compute, self._reading = ComputeOptions.of(options), ReadOptions.of(options)
 
-    def compare(self, sources: Sources, per: str | None, out: Path | None) -> Comparison | Suite:
+    def compare(self, sources: Sources, per: list[str], out: Path | None) -> Comparison | Suite:
         """Replay the searchers, and save the results if there is an `out`."""
         tables = members(sources, self._reading, per)
         if is_suite(sources, per):
             return self._on_suite(tables, [out] if out else [])
         return self._on_table(tables[0], self._checked(tables[0]), out)
 
-    def compare_in_default_folder(self, sources: Sources, per: str | None) -> Comparison | Suite:
+    def compare_in_default_folder(self, sources: Sources, per: list[str]) -> Comparison | Suite:
         """Save under results/. The folder gets a number if it holds other tables' results."""
         tables = members(sources, self._reading, per)
         folders = numbered(default_folder(sources, tables, per))
@@ -77,10 +77,7 @@ class Comparer:
             scratch = TemporaryDirectory(prefix="hpsearch-")
             folders, output = [Path(scratch.name)], replace(output, report=False)
         # A mistake in the last table should not wait for the searches on the first.
-        identities = (
-            (member.name, self._identity(member, self._checked(member))) for member in tables
-        )
-        claim = claim_first(folders, identities, output.overwrite)
+        claim = claim_first(folders, map(self._named_identity, tables), output.overwrite)
         paths = table_folders(member.name for member in tables)
         # Searches are kept in the folder at once, but results only when all the tables have them.
         comparisons = self._comparisons(
@@ -114,6 +111,10 @@ class Comparer:
         check_names(self._shown, [spec.name for spec in self._specs], parameters)
         check_replayable(table, self._specs, self._rules)
         return table
+
+    def _named_identity(self, member: Member) -> tuple[str, owners.Identity]:
+        with about_table(member.name):
+            return member.name, self._identity(member, self._checked(member))
 
     def _identity(self, member: Member, table: Table) -> owners.Identity:
         epoch = self._rules.epoch

@@ -26,7 +26,7 @@ class Output:
     overwrite: bool
 
 
-def default_folder(sources: Sources, members: list[Member], per: str | None) -> Path:
+def default_folder(sources: Sources, members: list[Member], per: list[str]) -> Path:
     if not is_suite(sources, per):
         return Path("results", members[0].name.replace("/", "--"))
     given: list[Any] = list(sources) if isinstance(sources, list | tuple) else [sources]
@@ -34,7 +34,7 @@ def default_folder(sources: Sources, members: list[Member], per: str | None) -> 
     if len(name) > _LONGEST_NAME:
         name = f"{name[:_LONGEST_NAME]}.{_short_hash(name)}"
     if per:
-        name += f"-per-{_folder_name(per)}"
+        name += "-per-" + "+".join(map(_folder_name, per))
     return Path("results", name)
 
 

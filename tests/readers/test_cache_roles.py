@@ -50,7 +50,7 @@ def test_check_gives_each_columns_role_and_why(cli):
 def test_a_reported_fold_is_no_repeat():
     write_cache(GRID, lambda params: {"val_loss": params["lr"], "fold": 3})
     assert set(hpsearch.read_table("cache").to_frame()["seed"]) == {0, 1}
-    assert list(read_tables("cache", ReadOptions(), "seed")) == ["0", "1"]
+    assert list(read_tables("cache", ReadOptions(), ["seed"])) == ["0", "1"]
 
 
 def test_a_metric_with_a_few_round_values_is_still_the_score():
@@ -72,8 +72,12 @@ def test_a_parameter_that_numbers_the_runs_can_be_left_out(name):
     assert (facts["configurations"], facts["runs"], facts["epochs"]) == (2, 8, 3)
 
 
-@pytest.mark.parametrize("name, epochs", [("width", 3), ("dataset_name", 1)])
-def test_leaving_out_another_parameter_is_refused(name, epochs):
+@pytest.mark.parametrize(
+    "name, epochs",
+    [("width", 3), ("dataset_name", 1), ("dataset_name", 3), ("config", 3), ("user", 3)],
+)
+def test_leaving_out_another_parameter_is_refused(cli, name, epochs):
     write_cache(GRID | {name: [1, 2]}, lambda params: {"val_loss": params["lr"]}, epochs)
-    with pytest.raises(hpsearch.UserError, match="repeats an epoch"):
-        hpsearch.read_table("cache", params=["lr"])
+    assert f"The study varies {name}" in cli("check", "cache", "--params=lr", code=2).err
+    kept = cli("check", "cache", "--params=lr", f"--where={name}=1", "--json").out
+    assert json.loads(kept)["runs"] == 4

@@ -250,7 +250,8 @@ def test_many_conditional_parameters():
         f"amount{i}": np.where(on, rng.integers(3, size=500), np.nan)
         for i, on in enumerate(switches.values())
     }
-    table = hpsearch.read_table(pd.DataFrame(switches | amounts | {"val_loss": rng.random(500)}))
+    frame = pd.DataFrame(switches | amounts | {"val_loss": rng.random(500)})
+    table = hpsearch.read_table(frame, params=[*switches, *amounts])
     assert described(table)["conditions"] == {f"amount{i}": f"use{i} is True" for i in range(100)}
     assert table.space.size == 4**100
 
@@ -344,8 +345,82 @@ def test_ax_with_a_metric_of_any_name(node, guided):
     facts = read_text(
         "trial_index,arm_name,trial_status,generation_node,branin,x1,x2\n"
         "0,0_0,COMPLETED,Sobol,3.1,0.8134,0.2291\n1,1_0,EARLY_STOPPED,Sobol,0.1,0.3317,0.4172\n"
-        f"2,2_0,COMPLETED,{node},2.7,0.1276,0.9023\n3,3_0,ABANDONED,{node},,0.5519,0.6671\n",
+        f"2,2_0,COMPLETED,{node},2.7,0.1276,0.9023\n3,3_0,ABANDONED,{node},,0.5519,0.6671\n"
+        f"4,4_0,STALE,{node},0.2,0.1234,0.4321\n",
         maximize=False,
     )
     assert (list(facts["parameters"]), facts["runs"]) == (["x1", "x2"], 2)
     assert (facts["best_score"], facts["guided"]) == (2.7, guided)
+
+
+def test_each_of_optunas_studies_keeps_its_direction(cli):
+    for name, directions in (("down", ["minimize"]), ("up", ["maximize"])):
+        sampler = optuna.samplers.GridSampler({"depth": [1, 2, 3, 4]}, seed=0)
+        study = optuna.create_study(
+            storage="sqlite:///s.db", study_name=name, directions=directions, sampler=sampler
+        )
+        study.optimize(lambda trial: trial.suggest_int("depth", 1, 4) / 10)
+    cli("replay", "s.db", "--per=study", "--searchers=grid", "--jobs=1", "--out=out")
+    suite = hpsearch.read_results("out")
+    for name, best in (("down", 0.1), ("up", 0.4)):
+        table = suite[name].metadata
+        assert table.table.best_score == best
+        alone = cli("check", *table.table_arguments, "--json").out
+        assert json.loads(alone)["best_score"] == best
+
+    both = optuna.create_study(
+        storage="sqlite:///s.db", study_name="both", directions=["minimize", "maximize"]
+    )
+    both.optimize(lambda trial: (trial.suggest_float("x", 0, 1),) * 2, 3)
+    for score, direction in (("values_0", "minimize"), ("values_1", "maximize")):
+        assert (
+            hpsearch.read_table("s.db", where={"study": "both"}, score=score).direction == direction
+        )
+
+
+AUTOLOG = Path(__file__).with_name("misreads") / "mlflow-autolog.csv"
+
+
+@pytest.mark.parametrize("download", [False, True])
+def test_mlflows_automatic_log_of_a_scikit_learn_search(download):
+    runs = pd.read_csv(AUTOLOG, dtype={"run_id": str, "tags.mlflow.parentRunId": str})
+    parent = runs.iloc[:1, :5].assign(
+        run_id=runs["tags.mlflow.parentRunId"][0], **{"metrics.best_cv_score": 0.97}
+    )
+    frame = pd.concat([parent, runs])
+    if download:
+        frame = frame.rename(
+            columns=lambda name: name.removeprefix("metrics.").removeprefix("params.")
+        )
+    facts = read_text(frame.to_csv(index=False))
+    assert (facts["score"], facts["test"], facts["runs"]) == ("mean_test_score", None, 12)
+    seconds = (runs["metrics.mean_fit_time"] + runs["metrics.mean_score_time"]).sum()
+    assert facts["train_seconds"] == pytest.approx(seconds)
+
+
+def test_timestamps_that_nested_runs_share_are_no_time():
+    facts = read_text(
+        pd.read_csv(AUTOLOG).filter(regex="^(?!.*fit_time)").to_csv(index=False),
+        score="mean_test_score",
+        maximize=True,
+    )
+    assert facts["time"] is None and "their parent's timestamps" in facts["notes"][0]
+
+
+@pytest.mark.parametrize("name", ["score_time", "val_score_time_mean", "eval_runtime"])
+def test_a_time_is_never_the_score(name):
+    with pytest.raises(UserError, match="No column is named like the validation score"):
+        read_text(f"params.lr,metrics.{name}\n1,0.5\n2,0.25\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "params.lr,params.data,metrics.val_f1,metrics.rows\n,raw,,900\n1,,0.5,\n2,,0.6,\n3,,,\n",
+        "step_name,lr,depth,val_f1\nprepare,,,\nfit,1,2,0.5\nfit,2,3,0.6\nfit,3,3,\n",
+    ],
+)
+def test_a_pipelines_other_steps_are_no_failed_runs(text):
+    facts = read_text(text)
+    assert (facts["parameters"]["lr"], facts["failed"]) == ([1, 2, 3], 1)
+    assert "Rows with neither parameters nor metrics are left out: 1." in facts["notes"]

@@ -13,7 +13,7 @@ CASES = json.loads((FOLDER / "answers.json").read_text())
 
 def assert_right(facts, case):
     assert sorted(facts["parameters"]) == sorted(case["parameters"])
-    for key in {"configurations", "best_score", "train_seconds", "test"} & set(case):
+    for key in {"configurations", "best_score", "train_seconds", "test", "holes"} & set(case):
         assert facts[key] == pytest.approx(case[key], abs=1e-4), key
 
 
@@ -21,10 +21,11 @@ def suggested(message):
     """The flags that a message spells out, with the first of any choices."""
     if choice := re.search(r"(--where \S+=)VALUE, from: ([^,]+)", message):
         return shlex.split(choice[1] + choice[2])
-    return shlex.split(re.search(r"--params \S.*", message, re.DOTALL)[0])
+    offer = re.search(r"--params \S+$", message)
+    return offer and shlex.split(offer[0])
 
 
-ASKED = {"stopped-epoch.tsv", "tidymodels.csv", "repeat-index.csv"}
+ASKED = {"stopped-epoch.tsv", "tidymodels.csv", "repeat-index.csv", "token-budgets.csv"}
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
@@ -38,7 +39,8 @@ def test_a_file_is_read_rightly_or_asked_about(cli, case):
     if case["file"] in ASKED:
         message = cli(*check, code=2).err
         assert case["may_ask_about"] in message
-        assert_right(json.loads(cli(*check, *suggested(message)).out), case)
+        if flags := suggested(message):
+            assert_right(json.loads(cli(*check, *flags).out), case)
     else:
         assert_right(json.loads(cli(*check).out), case)
     assert_right(json.loads(cli(*check, *case.get("then", [])).out), case)

@@ -103,8 +103,16 @@ def test_headers_in_another_case_and_compressed_files():
         ("lr,test_accuracy\n1,2\n", "--score, from: test_accuracy"),
         ("lr,val_loss\n1,\n2,\n", "No run of grid has a val_loss"),
         ("lr,epoch,val_loss\n1,1,2\n1,1,3\n", "repeats an epoch"),
-        ("net,val_loss\nдл,1\nжизнь,2\n".encode("cp1251"), "Save it in UTF-8"),
-        ("lr,val_loss,время (\u0441)\n1,1,5\n2,2,6\n".encode("cp1251"), "Save it in UTF-8"),
+        (",0.1,1\n8,0.5,0.6\n16,0.7,0.8\n", "is a matrix of scores"),
+        ("C;0,1;1\ngamma;;\n8;0,5;0,6\n", "is a matrix of scores"),
+        ("lr,bs=32,bs=64\n1,0.5,0.6\n2,0.7,0.8\n", "a matrix of scores"),
+        ("adam,0.1,0.5\nsgd,0.1,0.7\n", "no header"),
+        ("a,val_f1\n1,0.5\n\nlr,k,val_f1\n1,1,0.5\n1,2,0.6\n2,1,0.5\n", "several tables.* row 4"),
+        ("lr,k,val_f1\n1,1,0.5\n2,2,0.6\n,,\nalpha,val_f1,\n1,0.5,\n", "several tables.* row 5"),
+        ("GRU,\nlr,val_f1\n1,0.5\n2,0.6\nRNN,\nlr,val_f1\n1,0.7\n", "several tables.* row 5"),
+        ("lr,k,val_f1\n0.333,1,0.5\n0.3333,2,0.6\n0.1,1,0.5\n0.1,2,0.4\n", "rounded in two ways"),
+        ("zq,val_loss\n0.4137,1\n0.9251,2\n0.1583,3\n", "zq .it is no axis"),
+        ("mae,val_loss\n0.4,1\n0.9,2\n", "No column looks like a hyperparameter"),
         ("lr,val_acc\n1,0.8 ± 0.1\n2,0.7 ± 0.1\n", "row 2, val_acc is '0.8 ± 0.1'"),
         ("lr,val_acc\n1,0.8\n#REF!,0.7\n", "where it is '#REF!'"),
         ("adam,relu,gru,0.5\nsgd,relu,gru,0.7\n", "no header"),
@@ -218,3 +226,16 @@ def test_a_long_continuous_column_has_the_same_spellings_as_a_short_one():
 @given(st.text(st.characters(min_codepoint=0x4E00, max_codepoint=0x9FA0), min_size=1))
 def test_utf_8_is_never_taken_for_another_encoding(word):
     assert read(f"net,val_loss\n{word},1\n").space.parameters[0].values == (word,)
+
+
+@pytest.mark.parametrize(
+    "word, encoding", [("жизнь", "cp1251"), ("大きい", "cp932"), ("größe", "cp1252")]
+)
+def test_the_code_pages_of_windows(word, encoding):
+    table = read(f"net,val_loss\n{word},1\n".encode(encoding))
+    assert table.space.parameters[0].values == (word,)
+
+
+def test_a_sign_is_a_value_and_close_values_that_were_both_tried_are_two():
+    table = read("sign,beta,val_loss\n+,0.99,1\n-,0.99,2\n+,0.994,3\n")
+    assert [p.values for p in table.space.parameters] == [("+", "-"), (0.99, 0.994)]

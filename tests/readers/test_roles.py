@@ -73,25 +73,57 @@ def test_an_added_outcome_or_label_changes_nothing_or_is_asked_about(
 
 
 @given(st.integers(0, 999), st.integers(20, 200))
-def test_a_random_search_is_read_without_a_question(seed, rows):
+def test_a_random_search_is_read_by_its_names_and_no_list_drops_a_draw(seed, rows):
     rng = np.random.default_rng(seed)
     draws = {
         "lr": 10 ** rng.uniform(-4, -1, rows),
-        "knob": rng.random(rows),
-        "epochs": rng.integers(5, 100, rows),
-        "flavour": rng.choice(["a", "b", "c"], rows),
+        "optimizer": rng.choice(["a", "b", "c"], rows),
         "layer_index": rng.integers(1, 5, rows),
     }
-    frame = pd.DataFrame(draws | {"val_loss": rng.random(rows) + draws["knob"]})
+    frame = pd.DataFrame(draws | {"val_loss": rng.random(rows)})
     assert hpsearch.read_table(frame).params == list(draws)
+    with pytest.raises(UserError, match=r"knob \(") as asked:
+        hpsearch.read_table(frame.assign(knob=rng.random(rows)))
+    assert "add --params" not in str(asked.value)
 
 
-def test_an_outcome_among_continuous_parameters_is_asked_about():
-    rng = np.random.default_rng(0)
-    lr, loss = rng.random((2, 50))
-    for outcome, other in ((2 * loss, "val_loss"), (lr + rng.normal(0, 0.1, 50), "lr")):
-        with pytest.raises(UserError, match=rf"zq \(it moves with {other}\).* --params lr$"):
-            hpsearch.read_table(pd.DataFrame({"lr": lr, "zq": outcome, "val_loss": loss}))
+@settings(max_examples=100)
+@given(GRIDS, st.integers(0, 999), st.sampled_from([1, 0.8, 0.4]), st.sampled_from([1, 2]))
+def test_neither_a_reading_nor_an_offered_list_pools_configurations(grid, seed, share, repeats):
+    frame = grid_frame(grid, seed=seed)
+    frame = frame.sample(max(2, round(share * len(frame))), random_state=seed)
+    rows = pd.concat([frame] * repeats)
+    rows["gap"] = np.tile(np.random.default_rng(seed).random(len(frame)), repeats)
+    with pytest.raises(UserError, match=r"gap \(") as asked:
+        hpsearch.read_table(rows)
+    if offered := re.search(r"--params (\S+)$", str(asked.value)):
+        table = hpsearch.read_table(rows, params=offered[1].split(","))
+        assert len(table.space.recorded) == len(frame)
+
+
+@given(GRIDS, st.sampled_from(["", "-", "\N{EN DASH}", "N/A"]), st.integers(0, 3))
+def test_a_full_grid_stays_full(grid, inactive, position):
+    rates = {"learning_rate": [0.002, 0.02, 0.2]}
+    frame = grid_frame(
+        grid | rates | {"reducer": ["pca"], "share": [0.7, 0.9]},
+        grid | rates | {"reducer": ["raw"], "share": [inactive]},
+    )
+    frame.insert(position, "opt_rate", frame["learning_rate"].astype("float32").astype(float))
+    facts = read(frame.to_csv(index=False))
+    assert (facts["holes"], facts["configurations"]) == (0, len(frame))
+    assert list(facts["parameters"]) == [*grid, "learning_rate", "reducer", "share"]
+
+
+def test_a_rate_that_decays_is_asked_about():
+    frame = grid_frame({"depth": [1, 2], "width": [8, 16]}, epochs=3)
+    with pytest.raises(UserError, match=r"lr \(the other columns form a full grid"):
+        hpsearch.read_table(frame.assign(lr=0.1 / frame["epoch"]))
+
+
+def test_per_is_not_advised_where_it_would_leave_nothing_to_search():
+    with pytest.raises(UserError, match="data sets") as asked:
+        read("dataset,val_loss\na,1\nb,2\n")
+    assert "--per" not in str(asked.value)
 
 
 def test_check_gives_each_columns_role_and_why(cli):
@@ -99,8 +131,8 @@ def test_check_gives_each_columns_role_and_why(cli):
     frame.to_csv("t.csv", index=False)
     text = cli("check", "t.csv", "--json", "--time=train_seconds").out
     assert {name: tuple(role.values()) for name, role in json.loads(text)["columns"].items()} == {
-        "lr": ("parameter", "the values form a full grid"),
-        "width": ("parameter", "the values form a full grid"),
+        "lr": ("parameter", "it is an axis of the grid"),
+        "width": ("parameter", "it is an axis of the grid"),
         "fold": ("repeat", "its name"),
         "val_accuracy": ("score", "its name"),
         "test_accuracy": ("test score", "its name"),
@@ -110,7 +142,7 @@ def test_check_gives_each_columns_role_and_why(cli):
         "note": ("unused", "it is empty"),
     }
     assert "/home/me" not in text
-    assert "parameter   lr, width (the values form a full" in cli("check", "t.csv").out
+    assert "parameter   lr, width (it is an axis of" in cli("check", "t.csv").out
 
 
 def scores(frame, name="val_accuracy"):
@@ -124,7 +156,6 @@ OTHER = grid_frame(GRID, seed=1)
 SLOW_START = grid_frame(GRID, epochs=4).assign(train_seconds=[100, 110, 120, 130] * 6)
 QUESTIONS = {
     "outcome": (CLEAN.assign(gap=OTHER.val_accuracy), 0, CLEAN),
-    "counter": (pd.concat([CLEAN.assign(iter=0), CLEAN.assign(iter=1)]), 0, pd.concat([CLEAN] * 2)),
     "data set": (pd.concat([CLEAN.assign(dataset="a b"), OTHER.assign(dataset="c")]), 0, CLEAN),
     "split": (pd.concat([OTHER.assign(phase="train"), CLEAN.assign(phase="val")]), 0, CLEAN),
     "state": (pd.concat([CLEAN.assign(status="ok"), OTHER.assign(status="hmm")]), 0, CLEAN),
@@ -302,7 +333,7 @@ def test_one_table_for_each_value_of_a_files_column(cli):
     frame = pd.concat(part.assign(Dataset=name) for name, part in parts.items())
     frame.to_csv("t.csv", index=False)
     for source in (frame, "t.csv"):
-        tables = read_tables(source, ReadOptions(), "dataset")
+        tables = read_tables(source, ReadOptions(), ["dataset"])
         assert [table.name for table in tables.values()] == list(tables) == ["1", "b c"]
         for name, table in tables.items():
             assert table.params == ["lr", "width"]
@@ -318,11 +349,11 @@ def test_one_table_for_each_value_of_a_caches_column(cli, per):
     where = {"x": 1} if per != "x" else {"seed": 1}
     if per == "x":
         # Every run with x = 0 failed.
-        with pytest.raises(UserError, match="Where x is 0: No run"):
-            read_tables("cache", ReadOptions(where=where), per)
+        with pytest.raises(UserError, match="In the table where x is 0: No run"):
+            read_tables("cache", ReadOptions(where=where), [per])
         return
     whole = hpsearch.read_table("cache", where=where)
-    tables = read_tables("cache", ReadOptions(where=where), per)
+    tables = read_tables("cache", ReadOptions(where=where), [per])
     assert len(tables) > 1 and sum(len(t.runs()) for t in tables.values()) == len(whole.runs())
     assert all(per not in t.params and t.name == value for value, t in tables.items())
     assert_arguments_read_each(cli, tables)
@@ -341,3 +372,30 @@ def test_a_folder_in_where_stays_out_of_the_description():
     facts = described(hpsearch.read_table(frame, where={"data": "/home/me/a.csv"}))
     assert "Only rows where data is a.csv are used." in facts["notes"]
     assert "/home" not in json.dumps(facts)
+
+
+def test_per_takes_several_columns_and_keeps_spellings_apart(cli):
+    frame = grid_frame({"dataset": ["a", "b"], "version": ["1.1", "1.10"]} | GRID)
+    frame.to_csv("t.csv", index=False)
+    tables = read_tables("t.csv", ReadOptions(), ["dataset", "version"])
+    best = frame.groupby(["dataset", "version"])["val_accuracy"].max()
+    assert {name: described(table)["best_score"] for name, table in tables.items()} == {
+        "/".join(values): score for values, score in best.items()
+    }
+    assert_arguments_read_each(cli, tables)
+    for flags in (["--per=dataset,version"], ["--per=dataset", "--per=version"]):
+        cli("replay", "t.csv", *flags, "--searchers=grid", "--jobs=1")
+        suite = hpsearch.read_results("results/t-per-dataset+version")
+        assert [suite[name].metadata.table.best_score for name in tables] == best.tolist()
+
+
+def test_where_finds_a_settings_value_in_any_notation():
+    assert read("lr,k,val_loss\n0.001,1,3\n1e-3,2,2\n0.1,1,1\n", where={"lr": "0.001"})["runs"] == 2
+
+
+@pytest.mark.parametrize("flags", [[], ["--per=dataset"]])
+def test_a_message_about_one_table_of_a_suite_names_it(cli, flags):
+    CLEAN.assign(dataset="d").to_csv("good.csv", index=False)
+    scores(CLEAN, "val_reward").assign(dataset="d").to_csv("odd.csv", index=False)
+    message = cli("replay", "good.csv", "odd.csv", *flags, code=2).err
+    assert "In the table odd: Is a high val_reward" in message

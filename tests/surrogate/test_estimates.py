@@ -156,6 +156,9 @@ def test_what_cannot_be_estimated_is_refused(frame, searcher, message):
 
 def test_without_the_flag_a_file_gets_the_way_on_and_a_full_grid_ignores_it():
     assert "add --sampled" in replay(draws(60), "random").document.verdict
+    assert "--sampled" not in replay(draws(20), "random").document.verdict
+    guided = draws(60).add_prefix("params_").rename(columns={"params_val_loss": "value"})
+    assert "--sampled" not in replay(guided, "random", maximize=False).document.verdict
     grid = pd.DataFrame({"x": range(9), "val_loss": range(9)})
     assert "estimated" not in replay(grid, "random", sampled=True).summary
 

@@ -6,18 +6,18 @@ import pandas as pd
 
 from hpsearch.options import ReadOptions
 from hpsearch.readers import names
-from hpsearch.readers.columns import Finding
 from hpsearch.readers.importers import ax, mlflow, optuna, ray_tune, scikit_learn, tidymodels, wandb
 from hpsearch.readers.importers.export import ColumnFinder, Export
+from hpsearch.table.legend import Finding
 
 IMPORTERS = (
-    scikit_learn.read,
     optuna.read,
     mlflow.read,
     ray_tune.read,
     tidymodels.read,
     ax.read,
     wandb.read,
+    scikit_learn.read,
 )
 
 
@@ -57,5 +57,7 @@ def _without_prefixes(export: Export) -> Export:
         frame=export.frame.rename(columns=renamed),
         params=export.params and [renamed[name] for name in export.params],
         metrics=[renamed[name] for name in export.metrics],
+        scores=[renamed[name] for name in export.scores],
+        maximize={renamed[name]: way for name, way in export.maximize.items()},
         typed=[renamed[name] for name in export.typed],
     )

@@ -10,8 +10,8 @@ from hpsearch.errors import UserError
 from hpsearch.options import ReadOptions
 from hpsearch.readers import names
 from hpsearch.readers.cells import is_blank, is_numeric, shortened
-from hpsearch.readers.columns import Finding, Findings
 from hpsearch.readers.times import seconds_between, to_seconds
+from hpsearch.table.legend import Finding, Findings
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import pandas as pd
 from hpsearch.readers import names
 from hpsearch.readers.cells import as_text, is_blank
 from hpsearch.readers.importers.export import ColumnFinder, Export, bookkeeping
+from hpsearch.readers.importers.scikit_learn import with_search_results
 
 _BOOKKEEPING = {"start_time", "end_time", "duration", "run_id", "name", "run_name", "source_type"}
 _BOOKKEEPING |= {"source_name", "user", "status", "created", "description", "models"}
@@ -27,7 +28,16 @@ def read(columns: ColumnFinder) -> Export | None:
     else:
         return None
     parent, run = columns.like(_PARENT), columns.get("run_id")
-    return _one_level(export, run, parent[0], columns.options.score) if parent and run else export
+    if parent and run:
+        export = _one_level(export, run, parent[0], columns.options.score)
+    if any(names.bare(name) == "mean_fit_time" for name in export.frame.columns):
+        return with_search_results(export, columns.options)
+    if parent and export.seconds is not None:
+        stamps = export.frame[[parent[0], *columns.among({"start_time", "end_time", "duration"})]]
+        if (as_text(stamps[parent[0]]) != "").all() and stamps.duplicated(keep=False).all():
+            note = "The nested runs carry their parent's timestamps, and not their own."
+            return replace(export, seconds=None, notes=[*export.notes, note])
+    return export
 
 
 def _one_level(export: Export, run: str, parent: str, score: str | None) -> Export:
@@ -38,6 +48,7 @@ def _one_level(export: Export, run: str, parent: str, score: str | None) -> Expo
     wanted = names.bare(score or "")
     scores = (
         [name for name in frame.columns if names.bare(name) == wanted]
+        or [name for name in measures if names.bare(name).startswith("mean_test_")]
         or [name for name in measures if names.is_validation(names.without_prefix(name))]
         or measures
     )

@@ -1,5 +1,6 @@
 """Optuna's `trials_dataframe()`, also as its storage is loaded."""
 
+from hpsearch.readers.cells import is_blank
 from hpsearch.readers.importers.export import ColumnFinder, Export
 
 
@@ -8,6 +9,8 @@ def read(columns: ColumnFinder) -> Export | None:
     if not (params and values):
         return None
     columns.refuse_mixed("study", "several studies")
+    # Another study's objectives leave empty columns.
+    values = [name for name in values if not is_blank(columns.frame[name])] or values
     maximize = {}
     if column := columns.get("directions"):
         directions = columns.frame[column].iloc[0].split(",")

@@ -20,7 +20,7 @@ def read(columns: ColumnFinder) -> Export | None:
         # time_total_s is a running total, so a trial's last row has all of it.
         order = to_numbers(frame[iteration]).sort_values(kind="stable", na_position="first").index
         frame = frame.loc[order].drop_duplicates(trial, keep="last").sort_index()
-        if earlier := len(columns.frame) - len(frame):
+        if (earlier := len(columns.frame) - len(frame)) and not columns.options.fidelity:
             notes.append(f"Each trial's last row is used, and {earlier:,} earlier ones are not.")
     done = columns.get("done")
     is_done = as_text(frame[done]).str.lower().isin(["true", "1", "1.0"]) if done else None
@@ -39,6 +39,9 @@ def read(columns: ColumnFinder) -> Export | None:
             "The trials ran for different numbers of iterations. Ray marks none as stopped, "
             "so all are taken as finished."
         )
+
+    if trial and columns.options.fidelity:
+        frame = columns.frame[columns.frame[trial].isin(frame[trial])]
 
     others = [c for c in frame.columns if c not in (*params, *columns.among(_BOOKKEEPING))]
     metrics = [

@@ -2,8 +2,8 @@
 
 from hpsearch.readers import names
 from hpsearch.readers.cells import as_text
-from hpsearch.readers.columns import Finding
 from hpsearch.readers.importers.export import ColumnFinder, Export, bookkeeping
+from hpsearch.table.legend import Finding
 
 _BOOKKEEPING = {"metric", "estimator", "config", "iter", "n", "std_err", "best", "bound"}
 _BOOKKEEPING |= {"eval_time", "x", "1"}  # The last two are R's row names, once saved and read.

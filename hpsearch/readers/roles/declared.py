@@ -1,77 +1,58 @@
 """The roles of a cache's columns: the study declares its parameters, and fit reported the rest."""
 
+import re
+import shlex
 from dataclasses import replace
 
 import pandas as pd
 
+from hpsearch.errors import UserError
 from hpsearch.options import ReadOptions
 from hpsearch.readers import names
-from hpsearch.readers.cells import is_blank
-from hpsearch.readers.columns import Finding, Findings
-from hpsearch.readers.roles.findings import (
-    EMPTY,
-    NAMES_RUNS,
-    RESERVED_ROLES,
-    Roles,
-    having,
-    named_by_flags,
-    overruled,
-)
-from hpsearch.readers.roles.scores import metric_by_name, possible_scores, to_roles, with_score
+from hpsearch.readers.columns import columns_of
+from hpsearch.readers.importers.export import Export
+from hpsearch.readers.roles.rules import by_name, named_by_flags, overruled
+from hpsearch.readers.roles.scores import Roles, possible_scores, to_roles
+from hpsearch.table.legend import Finding, Findings, having
+
+_RUN_NUMBER = re.compile(r"(run|trial|attempt|restart)(_(id|no|nr|number|index|idx))?")
 
 
 def declared_roles(
     frame: pd.DataFrame, params: list[str], options: ReadOptions, params_by_flag: bool
 ) -> Roles:
     """Return the roles in a cache's frame, where `params` are the study's parameters."""
-    flagged = named_by_flags(frame.columns, replace(options, params=options.params or params))
-    chosen = having(flagged, "parameter")
+    flagged = named_by_flags(frame.columns, options)
     if not params_by_flag:
+        chosen = having(flagged, "parameter") or [name for name in params if name not in flagged]
         flagged |= dict.fromkeys(chosen, Finding("parameter", "the study declares it"))
-    left_out = [name for name in params if name not in flagged]
-    findings = _left_out_params(frame, chosen, left_out)
-    for name in frame.columns:
-        if name not in params and (finding := _recorded(name, frame)):
-            findings[name] = finding
-    findings = overruled(findings, options) | flagged
-    findings = with_score(frame, findings, possible_scores(frame, findings))
-    return to_roles(frame, findings, options)
-
-
-def _recorded(name: str, frame: pd.DataFrame) -> Finding | None:
-    """Return the role of a column that the trainer or fit recorded, if its name gives one."""
-    # A blank score is still the score, and gets its own message.
-    if is_blank(frame[name]) and not names.is_validation(name):
-        return EMPTY
-    if name in RESERVED_ROLES:
-        return RESERVED_ROLES[name]
-    if names.is_time(name):
-        return Finding("outcome", "its name is a time's")
-    if metric := metric_by_name(name, frame.columns):
-        return metric
-    if names.is_outcome(name):
-        return Finding("outcome", "its name")
-    return Finding("label", "its name") if names.is_record(name) else None
-
-
-def _left_out_params(frame: pd.DataFrame, chosen: list[str], left_out: list[str]) -> Findings:
-    """Return the roles of the parameters that --params or --per leaves out, such as a fold."""
+    export = Export(None, frame)
     findings = {}
+    for name, column in columns_of(frame.drop(columns=params)).items():
+        # What fit reports cannot tell runs apart.
+        finding = by_name(column, export)
+        if finding and (finding.role != "repeat" or name == "seed"):
+            findings[name] = finding
+    findings = overruled(findings, replace(options, params=None)) | flagged
+    findings |= _left_out(frame, findings, [name for name in params if name not in flagged])
+    return to_roles(export, findings, possible_scores(export, findings), options)
+
+
+def _left_out(frame: pd.DataFrame, findings: Findings, left_out: list[str]) -> Findings:
+    """Return the repeats among the left-out parameters. Refuse any that would pool."""
+    repeats = {
+        name: Finding("repeat", "its name")
+        for name in left_out
+        if names.is_repeat(name) or _RUN_NUMBER.fullmatch(names.canonical(name))
+        if {bool, float}.isdisjoint(map(type, frame[name]))
+    }
+    keys = having(findings | repeats, "parameter", "repeat", "epoch")
     for name in left_out:
-        if is_blank(frame[name]):
-            findings[name] = EMPTY
-        elif names.is_repeat(name) and {bool, float}.isdisjoint(map(type, frame[name])):
-            findings[name] = Finding("repeat", "its name")
-        elif names.is_record(name) or (names.is_label(name) and not names.is_hyperparameter(name)):
-            findings[name] = Finding("label", "its name")
-
-    def clash(columns: list[str]) -> bool:
-        return bool(frame[columns].map(repr).duplicated().any())
-
-    run = list({*chosen, *having(findings, "repeat"), "seed"})
-    epoch = list({*run, "epoch"})
-    for name in filter(names.may_name_runs, left_out):
-        # As in a file, a name must span several epochs, and tell apart runs that nothing else does.
-        if clash([*run, name]) and clash(epoch) and not clash([*epoch, name]):
-            return findings | {name: NAMES_RUNS}
-    return findings
+        if name not in repeats and frame[name].nunique(dropna=False) > 1:
+            spelt = frame[[*keys, name]].map(repr).drop_duplicates()
+            if spelt.duplicated(keys).any():
+                raise UserError(
+                    f"The study varies {name}, so its runs are no repeats. Add it to --params, or "
+                    f"keep one value with --where {shlex.quote(name)}=VALUE."
+                )
+    return repeats

@@ -1,74 +1,69 @@
 """Asking about the columns whose role is in doubt."""
 
 import shlex
-from collections.abc import Sequence
 
 from hpsearch.errors import UserError
 from hpsearch.phrases import first_few
 from hpsearch.readers import names
 from hpsearch.readers.cells import shortened
-from hpsearch.readers.columns import Column, Findings
-from hpsearch.readers.roles.findings import having
-from hpsearch.readers.roles.params import APART, EITHER
+from hpsearch.readers.columns import Column, distinct
+from hpsearch.readers.roles.params import is_grid
+from hpsearch.table.legend import Findings, having
 
-_MOST_DOUBTS_LISTED = 6
+_MOST_LISTED = 6
+_MOST_CHOICES = 30
 _SPLITS = {"train", "training", "val", "valid", "validation", "dev", "eval", "test"}
 
 
-def names_the_data(column: Column) -> bool:
-    return names.is_data_set(column.name) or _holds_splits(column)
+def pooled_data(column: Column) -> str | None:
+    """Return what its values stand for, if scores cannot be ranked across them."""
+    texts = [str(value).lower() for value in column.values]
+    if names.is_data_set(column.name):
+        return "data sets"
+    if names.canonical(column.name) in ("metric", "metric_name"):
+        return "metrics" if any(map(names.is_metric, texts)) else None
+    return "splits of the data" if {*texts} <= _SPLITS else None
 
 
-def _holds_splits(column: Column) -> bool:
-    return all(str(value).lower() in _SPLITS for value in column.values)
+def refuse_pooled(column: Column, has_others: bool) -> None:
+    """Refuse scores on different data. `has_others` says that there is more to search over."""
+    if not (what := pooled_data(column)):
+        return
+    name = column.name
+    texts = [shortened(value) for value in column.values]
+    validation = [text for text in texts if names.is_validation(f"{text} loss")]
+    first = validation[0] if validation else texts[0] if what == "data sets" else "VALUE"
+    one = shlex.quote(f"{name}={first if first in map(str, column.values) else 'VALUE'}")
+    ways = f"Keep one with --where {one}; or compare on each with --per {shlex.quote(name)}; or, if"
+    raise UserError(
+        f"{name} seems to pool several {what}, whose scores are not comparable: "
+        f"{first_few(texts, _MOST_LISTED)}. {ways if has_others else 'If'} it is a "
+        "hyperparameter, name it and any others with --params."
+    )
 
 
-def _holds_metrics(column: Column) -> bool:
-    return any(names.is_metric(str(value).lower()) for value in column.values)
-
-
-def refuse_pooled(columns: Sequence[Column], findings: Findings) -> None:
-    """Refuse scores on different data or of different metrics, which cannot be ranked together."""
-    for column in columns:
-        if column.count == 1:
-            continue
-        name = column.name
-        if names.is_data_set(name):
-            what, first = "data sets", column.values[0]
-        elif _holds_splits(column):
-            what = "splits of the data"
-            first = next((v for v in column.values if names.is_validation(f"{v} loss")), "VALUE")
-        elif names.canonical(name) in ("metric", "metric_name") and _holds_metrics(column):
-            what, first = "metrics", "VALUE"
-        else:
-            continue
-        listed = ", ".join(map(shortened, column.values[:_MOST_DOUBTS_LISTED]))
-        if column.count > _MOST_DOUBTS_LISTED:
-            listed += ", ..."
-        unclear = set(having(findings, "unclear")) - {name}
-        params = [other for other, f in findings.items() if f.role == "parameter" or other == name]
-        one = shlex.quote(f"{name}={first if shortened(first) == str(first) else 'VALUE'}")
-        raise UserError(
-            f"{name} seems to pool several {what}, whose scores are not comparable: {listed}. "
-            f"Keep one with --where {one}; or compare on each with --per {shlex.quote(name)}; "
-            f"or, if it is a hyperparameter, name it in {'--params' if unclear else _flag(params)}"
+def refuse_unclear(columns: dict[str, Column], findings: Findings, per: list[Column]) -> None:
+    doubtful = [columns[name] for name in having(findings, "unclear")]
+    if not doubtful:
+        return
+    reasons = [f"{column.name} ({findings[column.name].why})" for column in doubtful]
+    message = f"Cannot tell whether these are hyperparameters: {first_few(reasons, _MOST_LISTED)}."
+    if counters := [column.name for column in doubtful if names.is_counter(column.name)]:
+        message += (
+            f" Name a column that counts a run's steps, as {counters[0]} may, with --fidelity."
         )
 
-
-def refuse_unclear(findings: Findings) -> None:
-    doubts = {name: findings[name].why for name in having(findings, "unclear")}
-    if not doubts:
-        return
-    reasons = [f"{name} ({why})" for name, why in doubts.items()]
-    listed = first_few(reasons, _MOST_DOUBTS_LISTED, separator="; ")
-    sure = having(findings, "parameter")
-    steps = " Steps of one run need the name epoch." if any(map(names.is_counter, doubts)) else ""
-    mend = "Name the hyperparameters with --params."
-    # Leaving out a column that is as likely a parameter as not would be a guess.
-    if sure and not {EITHER, APART} & {*doubts.values()}:
-        mend = f"Name the hyperparameters. Without these, that is {_flag(sure)}"
-    raise UserError(f"Cannot tell whether these are hyperparameters: {listed}.{steps} {mend}")
-
-
-def _flag(params: Sequence[str]) -> str:
-    return f"--params {shlex.quote(','.join(params))}"
+    # A list is pasted without thought, so it must neither pool rows nor be likely to lack a name.
+    sure = [columns[name] for name in having(findings, "parameter")]
+    apart = distinct([*sure, *per]) == distinct([*sure, *per, *doubtful])
+    likely = any(names.is_hyperparameter(column.name) for column in doubtful)
+    if apart and not likely and is_grid([column for column in sure if column.count > 1], per):
+        offer = shlex.quote(",".join(column.name for column in sure))
+        raise UserError(
+            f"{message} The others form a grid; to use them alone, add --params {offer}"
+        )
+    choices = first_few(having(findings, "parameter", "unclear", "outcome"), _MOST_CHOICES)
+    raise UserError(
+        f"{message} Name every hyperparameter with --params, since rows that agree in those count "
+        f"as repeats. They are among: {choices}."
+    )

@@ -1,171 +1,197 @@
-"""The rules that give a file's column its role, in order. The first one with evidence decides.
+"""The roles that a flag, a tool's layout or a name gives a column. The first rule decides."""
 
-The user's flags come before them all (findings.py). A column that none of them decides is judged
-by how its values cross with the others' (params.py).
-"""
+from collections.abc import Collection
 
-from dataclasses import dataclass
-from functools import cached_property
-
+from hpsearch.errors import UserError
+from hpsearch.options import ReadOptions
 from hpsearch.readers import names
-from hpsearch.readers.columns import Column, Finding, Findings, crosses, distinct
+from hpsearch.readers.cells import is_blank
+from hpsearch.readers.columns import CURVE, PATH, STAMP, Column, distinct
 from hpsearch.readers.importers.export import Export
-from hpsearch.readers.roles.findings import EMPTY, RESERVED_ROLES
-from hpsearch.readers.roles.scores import metric_by_name
+from hpsearch.table.legend import Finding, Findings, Role, having
 
+_RESERVED_ROLES: dict[str, Role] = {
+    "epoch": "epoch",
+    "train_seconds": "time",
+    "test_seconds": "test time",
+}
 _FLOAT_BITS = {4, 8, 16, 32, 64}
 _FEWEST_LABELS = 8
+NOT_IN_PARAMS = Finding("unused", "not in --params")
 
 
-@dataclass(frozen=True)
-class Context:
-    export: Export
-    columns: list[Column]
-    """Those that no flag has named."""
-
-    @cached_property
-    def plain(self) -> list[Column]:
-        """The varying columns that nothing speaks against, with the seeds and the epochs."""
-        return [
-            column
-            for column in self.columns
-            if not (column.name in self.export.settled or _named_outcome(column, self))
-            and not (names.is_record(column.name) or _may_be_label(column))
-            and column.count > 1
-        ]
-
-    @cached_property
-    def combinations(self) -> int:
-        return distinct(column for column in self.plain if not _tells_runs_apart(column))
+def named_by_flags(columns: Collection[str], options: ReadOptions) -> Findings:
+    """Return the roles that --params, --score, --test, --time and --fidelity give."""
+    params = [names.find_column(columns, name) for name in options.params or []]
+    flagged = dict.fromkeys(params, Finding("parameter", "--params"))
+    for finding, name in (
+        (Finding("score", "--score"), options.score),
+        (Finding("test score", "--test"), options.test),
+        (Finding("time", "--time"), options.time),
+        (Finding("epoch", "--fidelity"), options.fidelity),
+    ):
+        if name and name != "none":
+            column = names.find_column(columns, name)
+            if (earlier := flagged.setdefault(column, finding)) != finding:
+                raise UserError(
+                    f"{column} cannot be named by both {earlier.why} and {finding.why}."
+                )
+    return flagged
 
 
-def apply_rules(context: Context) -> Findings:
-    findings = {}
-    for column in context.columns:
-        for rule in RULES:
-            if finding := rule(column, context):
-                findings[column.name] = finding
-                break
+def overruled(findings: Findings, options: ReadOptions) -> Findings:
+    """Return the findings without the roles that a flag has given to other columns."""
+    for given, roles, finding in (
+        (options.params, ("parameter", "unclear"), NOT_IN_PARAMS),
+        (options.time, ("time",), Finding("unused", "not the --time")),
+        (options.fidelity, ("epoch",), Finding("unused", "not the --fidelity")),
+    ):
+        if given:
+            findings = findings | {n: finding for n, f in findings.items() if f.role in roles}
     return findings
 
 
-def empty(column: Column, context: Context) -> Finding | None:
-    # A blank score is still the score, and gets its own message.
-    if column.empty and not names.is_validation(column.name):
-        return EMPTY
-    return None
-
-
-def tool_layout(column: Column, context: Context) -> Finding | None:
-    export = context.export
+def by_name(column: Column, export: Export) -> Finding | None:
+    """Return the role that a column has whatever the other columns' values are."""
     name = column.name
-    why = f"the layout of {export.tool}"
+    # A blank score is still the score, and gets its own message.
+    if is_blank(column.cells) and not names.is_validation(name):
+        return Finding("unused", "it is empty")
     if name in export.settled:
         return export.settled[name]
+    layout = f"the layout of {export.tool}"
     if name in export.metrics:
-        return Finding("outcome" if names.is_spread(name) else "metric", why)
-    if export.params is None:
-        return None
-    if name not in export.params:
-        return reserved(column, context) or Finding("unused", why)
-    if len(export.params) > 1 and (finding := repeat(column, context)):
-        return finding
-    # A tracker files under its parameters whatever a script was given.
-    if export.tracker and (finding := _tracked_label(column, context)):
-        return finding
-    return Finding("parameter", why)
+        return Finding(
+            "outcome" if names.is_spread(name) or names.is_time(name) else "metric", layout
+        )
+    if name in (export.params or []):
+        several = export.params != [name]
+        return (
+            (several and _repeat(column))
+            or _tracked(column, export)
+            or Finding("parameter", layout)
+        )
+    if role := _RESERVED_ROLES.get(names.canonical(name)):
+        logged = role == "epoch" and export.tool
+        return (
+            Finding("outcome", "the last epoch that was logged")
+            if logged
+            else Finding(role, "its name")
+        )
+    if export.params is not None:
+        return _repeat(column) if names.canonical(name) == "seed" else Finding("unused", layout)
+    return _repeat(column) or _outcome(column, export) or _record(column)
 
 
-def reserved(column: Column, context: Context) -> Finding | None:
-    finding = RESERVED_ROLES.get(names.canonical(column.name))
-    if finding and finding.role == "epoch" and context.export.tool:
-        return Finding("outcome", "the last epoch that was logged")
-    return finding
-
-
-def repeat(column: Column, context: Context) -> Finding | None:
-    if names.is_repeat(column.name) and not names.is_measure(column.name) and column.whole:
-        switch = any(isinstance(value, bool) for value in column.values)
-        return None if switch else Finding("repeat", "its name")
+def _repeat(column: Column) -> Finding | None:
+    named = names.is_repeat(column.name) and not names.is_measure(column.name)
+    if named and column.whole and not any(isinstance(value, bool) for value in column.values):
+        return Finding("repeat", "its name")
     return None
 
 
-def outcome(column: Column, context: Context) -> Finding | None:
-    """Take a column for an outcome by its name, unless its values look chosen, as a grid's do."""
-    if not (finding := _named_outcome(column, context)):
-        return None
+def _tracked(column: Column, export: Export) -> Finding | None:
+    """Return another role for what a tracker has among the parameters: all that a script got."""
     name = column.name
-    held_out = names.is_validation(name) or names.is_test(name)
-    few = not held_out and column.repeats(len(column.cells)) and column.round
-    if few and context.plain and crosses(column, context.plain):
+    if not export.tracker:
         return None
-    # A setting can be a time or an amount too: window_seconds, replay_memory.
-    amount = finding.role == "outcome" and not (
-        names.is_measure(name) or names.is_training(name) or names.is_length(name)
-    )
-    if few and amount and distinct([*context.plain, column]) > distinct(context.plain):
-        return Finding("unclear", "it is named like an outcome, but tells configurations apart")
-    return finding
+    held_out = names.is_metric(name) and (names.is_validation(name) or names.is_test(name))
+    if column.numeric and (held_out or (names.is_outcome(name) and not column.round)):
+        return Finding("outcome", "its name")
+    return _record(column)
 
 
-def label(column: Column, context: Context) -> Finding | None:
-    # An `index` whose texts recur is a setting: the kind of a search index.
-    text_index = names.canonical(column.name) == "index" and not column.numeric
-    if names.is_record(column.name) and not (text_index and column.repeats(len(column.cells))):
-        return Finding("label", "its name")
-    if column.holds_stamps and not names.is_hyperparameter(column.name):
-        return Finding("label", "it holds dates or hashes")
-    if not _may_be_label(column):
-        return None
-    if column.count == 1:
-        return Finding("label", "it holds a path" if column.holds_paths else "its name")
-    # A setting's values recur in several configurations.
-    configurations = context.combinations
-    if configurations <= 1 or column.count < 0.9 * configurations:
-        return None
-    names_them = distinct([*context.plain, column]) == distinct(context.plain)
-    if names.is_hyperparameter(column.name):
-        names_them = names_them and (column.holds_paths or column.count >= _FEWEST_LABELS)
-    elif column.count >= 0.9 * len(column.cells):
-        names_them = True
-    return Finding("label", "it names each run or configuration") if names_them else None
-
-
-RULES = (empty, tool_layout, reserved, repeat, outcome, label)
-
-
-def _named_outcome(column: Column, context: Context) -> Finding | None:
+def _outcome(column: Column, export: Export) -> Finding | None:
     name = column.name
-    if column.holds_curves:
+    if column.holds(CURVE):
         return Finding("outcome", "it holds curves")
-    if names.is_time(name) and names.canonical(name) not in RESERVED_ROLES:
+    if names.is_time(name):
         return Finding("outcome", "its name is a time's")
-    if names.canonical(name) in ("train_seconds", "test_seconds"):
-        return RESERVED_ROLES[names.canonical(name)]
     if names.canonical(name) == "precision" and {*column.numbers} <= _FLOAT_BITS:
         return None
-    if column.numeric and (metric := metric_by_name(name, context.export.frame.columns)):
-        return metric
-    if name in context.export.logged:
+    if column.numeric and names.is_measure(name):
+        spread = names.is_spread(name)
+        return (
+            Finding("outcome", "a metric's spread or rank")
+            if spread
+            else Finding("metric", "its name")
+        )
+    if column.numeric and names.is_training(name):
+        held_out = [c for c in export.frame.columns if names.is_validation(c) or names.is_test(c)]
+        if names.metric_of(name) in map(names.metric_of, held_out):
+            return Finding("metric", "the training twin of a metric")
+    if name in export.logged:
         return Finding("outcome", "it was logged during the run")
-    measured = column.numeric or all(not isinstance(value, str) for value in column.values)
-    return Finding("outcome", "its name") if measured and names.is_outcome(name) else None
+    if names.is_outcome(name) and (
+        column.numeric or not any(isinstance(v, str) for v in column.values)
+    ):
+        return Finding("outcome", "its name")
+    return None
+
+
+def _record(column: Column) -> Finding | None:
+    # An `index` whose texts recur is a setting: the kind of a search index.
+    is_setting = names.canonical(column.name) == "index" and not column.numeric and column.recurs
+    if names.is_record(column.name) and not is_setting:
+        return Finding("label", "its name")
+    if column.holds(STAMP) and not names.is_hyperparameter(column.name):
+        return Finding("label", "it holds dates or hashes")
+    return None
+
+
+def by_values(columns: dict[str, Column], findings: Findings, export: Export) -> Findings:
+    """Return the labels that only their values give away, and the outcomes that may be settings."""
+    tracked = having(findings, "parameter") if export.tracker else []
+    undecided = [
+        column for name, column in columns.items() if name not in findings or name in tracked
+    ]
+    labels = [c for c in undecided if _may_be_label(c) and not (c.numeric and c.name in tracked)]
+    settings = [column for column in undecided if column not in labels]
+    runs = [columns[name] for name in having(findings, "repeat", "epoch")]
+    changed = {}
+    for column in labels:
+        if column.count == 1:
+            changed[column.name] = Finding(
+                "label", "it holds a path" if column.holds(PATH) else "its name"
+            )
+        elif _names_runs(column, settings, runs):
+            changed[column.name] = Finding("label", "it names each run or configuration")
+    if export.params is None:
+        for name in having(findings, "metric", "outcome"):
+            if _may_be_setting(columns[name], [*settings, *runs]):
+                changed[name] = Finding("unclear", "it is named like an outcome, but looks chosen")
+    return changed
 
 
 def _may_be_label(column: Column) -> bool:
     name = column.name
-    if column.numeric and names.is_hyperparameter(name):
+    if column.numeric:
+        counts = names.is_counter(name) and column.whole and column.count > 1
+        return (names.is_label(name) or counts) and not names.is_hyperparameter(name)
+    spelt_out = str(column.values[0]).startswith("{")
+    return names.is_label(name) or column.holds(PATH) or column.holds(STAMP) or spelt_out
+
+
+def _names_runs(column: Column, settings: list[Column], runs: list[Column]) -> bool:
+    # A setting's values recur in several configurations.
+    configurations = distinct(settings)
+    if configurations == 1:
+        return column.count == len(column.cells)
+    if column.count < 0.9 * configurations:
         return False
-    spelt_out = not column.numeric and str(column.values[0]).startswith("{")
-    counts = names.is_counter(name) and column.whole and column.count > 1
-    return names.is_label(name) or column.holds_paths or column.holds_stamps or spelt_out or counts
+    adds_nothing = distinct([*settings, *runs, column]) == distinct([*settings, *runs])
+    if names.is_hyperparameter(column.name):
+        return adds_nothing and (column.holds(PATH) or column.count >= _FEWEST_LABELS)
+    return adds_nothing or column.count >= 0.9 * len(column.cells)
 
 
-def _tells_runs_apart(column: Column) -> bool:
-    return names.is_repeat(column.name) or names.canonical(column.name) == "epoch"
-
-
-def _tracked_label(column: Column, context: Context) -> Finding | None:
-    if names.is_outcome(column.name) and not column.has_levels(len(column.cells)):
-        return Finding("outcome", "its name")
-    return label(column, context) if not column.numeric or names.is_record(column.name) else None
+def _may_be_setting(column: Column, others: list[Column]) -> bool:
+    """Tell whether it has a few round values that tell rows apart, as `memory` or `l1_loss` can."""
+    name = column.name
+    if names.is_validation(name) or names.is_test(name) or not (column.recurs and column.round):
+        return False
+    without, together = distinct(others), distinct([*others, column])
+    # A metric or a best epoch differs between repeats too, but then does not cross with the rest.
+    if names.is_measure(name) or names.is_training(name) or names.is_length(name):
+        return together == without * column.count > without > 1
+    return together > without

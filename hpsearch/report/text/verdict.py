@@ -161,12 +161,14 @@ def _runners_up(faster: pd.DataFrame, pairs: pd.DataFrame, terms: Terms) -> str:
 def _withheld(results: Results, ranking: Ranking, terms: Terms) -> str:
     table = results.table
     if ranking.withheld == "sparse":
+        mend = "Train"
+        if not (table.guided or table.manifest) and table.configurations >= table.fewest_draws:
+            mend = "If the rows are random draws, add --sampled for an estimate. Otherwise train"
         return (
             f"No verdict on searchers: the {counted(table.configurations, 'configuration')} here "
             "cover too little of their space. A searcher would propose points that were never "
-            "trained, and the nearest row is no stand-in for those. If the rows are random draws, "
-            "add --sampled for an estimate. Otherwise train a full grid, or a study that samples "
-            "its space."
+            f"trained, and the nearest row is no stand-in for those. {mend} a full grid, or a "
+            "study that samples its space."
         )
     if ranking.withheld == "equal scores":
         return f"No verdict on searchers: every run has the same {terms.score}."
