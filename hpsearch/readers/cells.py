@@ -4,6 +4,7 @@ import json
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,10 @@ def classify(column: pd.Series[Any]) -> tuple[pd.Series[bool], pd.Series[bool]]:
 
 def to_numbers(column: pd.Series[Any], strict: bool = True) -> pd.Series[float]:
     """Return floats, with NaN for a blank or infinite cell. Refuse other text if `strict`."""
+    if column.dtype == TEXT:
+        # Most columns hold nothing but numbers, and this is several times as fast as `classify`.
+        with suppress(ValueError):
+            column = column.mask(column == "").astype("float64[pyarrow]")
     if not pd.api.types.is_numeric_dtype(column):
         numbers, others = classify(column)
         if strict and others.any():

@@ -3,10 +3,11 @@
 import pandas as pd
 
 from hpsearch.readers import names
-from hpsearch.readers.cells import classify, is_numeric
+from hpsearch.readers.cells import classify, is_numeric, parse_cell
 from hpsearch.readers.delimited import repeats_header, several_tables
 
 _SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "average"}
+_MOST_LOOKED_AT = 100
 
 
 def without_decoration(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -21,11 +22,16 @@ def without_decoration(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         notes.append(f"Rows that repeat the header are left out: {len(copies):,}.")
         cells = cells.drop(copies)
 
-    for row, texts in _rows_of_words(cells).items():
-        if row == cells.index[0] and len(texts) > 1 and len(cells) > 2:
+    numeric = [name for name in cells.columns if is_numeric(cells[name])]
+    wordy = cells[numeric]
+    for name in numeric:
+        wordy = wordy[~classify(wordy[name])[0]]
+    for row in wordy.index[:_MOST_LOOKED_AT]:
+        texts = sum(isinstance(parse_cell(cell), str) for cell in wordy.loc[row].astype(str))
+        if row == cells.index[0] and texts > 1 and len(cells) > 2:
             notes.append(f"Row {row} holds units, and is left out.")
             cells = cells.iloc[1:]
-        elif any(names.is_measure(str(cell)) for cell in cells.loc[row]):
+        elif texts and any(names.is_measure(str(cell)) for cell in cells.loc[row]):
             raise several_tables(row)
 
     # `sum` can also be a parameter's value, but hardly once only, capitalised or beside blanks.
@@ -36,13 +42,3 @@ def without_decoration(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         notes.append(f"Row {cells.index[-1]} holds totals, and is left out.")
         cells = cells.iloc[:-1]
     return cells, notes
-
-
-def _rows_of_words(cells: pd.DataFrame) -> dict[int, list[str]]:
-    """Return the rows that have no number, with their texts in the columns of numbers."""
-    numeric = [name for name in cells.columns if is_numeric(cells[name])]
-    rows = cells[numeric]
-    for name in numeric:
-        rows = rows[~classify(rows[name])[0]]
-    texts = {row: [*rows.loc[row][classify(rows.loc[row])[1]]] for row in rows.index[:1000]}
-    return {row: words for row, words in texts.items() if words}

@@ -49,6 +49,7 @@ def load_file(path: Path, options: ReadOptions) -> Loaded:
         return Loaded(_json_lines(decoded(content, path).strip(), path), [], where)
     is_workbook = suffix in (".xlsx", ".xlsm")
     text = _sheet(io.BytesIO(content), path, where) if is_workbook else decoded(content, path)
+    del content
     named = [names.canonical(name) for name in (options.score, options.test, options.time) if name]
     frame, notes = without_decoration(respell_numbers(split_cells(text, path), named))
     return Loaded(frame, notes, where)

@@ -65,6 +65,7 @@ def test_check_says_what_it_understood(cli):
         CLEAN.replace(",,,,", ",NaN,inf,N/A,"),
         CLEAN + "Total,,,,,,3603.75\n",
         CLEAN.replace("\n", "\n-,-,-,share,,share,s\n", 1),
+        CLEAN.replace("\n", "\n-,-,-,-,-,-,s\n", 1),
         CLEAN.replace("señal,0.001", CLEAN.splitlines()[0] + "\nseñal,0.001"),
         pd.read_csv(io.StringIO(CLEAN)).to_csv(),
     ],

@@ -8,6 +8,8 @@ from hpsearch.readers.columns import PATH, Column, combined, distinct, filled
 from hpsearch.space import evenly_spaced
 from hpsearch.table.legend import Finding, Findings
 
+_UNLIKELY = 0.01
+
 
 def judge(columns: list[Column], runs: list[Column]) -> Findings:
     """Return a role for each of the columns. `runs` tell a configuration's rows apart."""
@@ -83,10 +85,14 @@ def is_grid(columns: list[Column], runs: list[Column]) -> bool:
     if len(columns) == 1:
         # Any measurement would fill a grid of its own values.
         return columns[0].round or evenly_spaced(columns[0].numbers)
-    # An outcome with a few values would split each configuration's repeats unevenly.
     share = filled(columns)
-    even = share < 1 and pd.Series(combined([*columns, *runs])).value_counts().nunique() == 1
-    return share == 1 or (share > 0.5 and even)
+    if share == 1 or share <= 0.5:
+        return share == 1
+    # An outcome with a few values splits a configuration's repeats, and some of them then clash.
+    rows = pd.Series(combined([*columns, *runs])).value_counts()
+    occurring = distinct(columns)
+    chance_of_no_clash = np.prod(1 - np.arange(occurring) * share / occurring)
+    return bool(rows.nunique() == 1 and chance_of_no_clash < _UNLIKELY)
 
 
 def copies(params: list[Column]) -> Findings:

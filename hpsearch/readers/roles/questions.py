@@ -12,6 +12,7 @@ from hpsearch.table.legend import Findings, having
 
 _MOST_LISTED = 6
 _MOST_CHOICES = 30
+_SMALLEST_GRID = 4
 _SPLITS = {"train", "training", "val", "valid", "validation", "dev", "eval", "test"}
 
 
@@ -57,7 +58,8 @@ def refuse_unclear(columns: dict[str, Column], findings: Findings, per: list[Col
     sure = [columns[name] for name in having(findings, "parameter")]
     apart = distinct([*sure, *per]) == distinct([*sure, *per, *doubtful])
     likely = any(names.is_hyperparameter(column.name) for column in doubtful)
-    if apart and not likely and is_grid([column for column in sure if column.count > 1], per):
+    axes = [column for column in sure if column.count > 1]
+    if apart and not likely and distinct(axes) >= _SMALLEST_GRID and is_grid(axes, per):
         offer = shlex.quote(",".join(column.name for column in sure))
         raise UserError(
             f"{message} The others form a grid; to use them alone, add --params {offer}"
