@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hpsearch.readers import names
 from hpsearch.readers.cells import factorize, is_numeric, to_values
 from hpsearch.readers.infer_space import build_space
 from hpsearch.space import Indices, Value
@@ -25,6 +26,7 @@ class Column:
     def __init__(self, cells: pd.Series[Any], position: int, typed: bool) -> None:
         self.cells = cells
         self.name = str(cells.name)
+        self.known = names.is_hyperparameter(self.name)
         self._position = position
         self._typed = typed
 

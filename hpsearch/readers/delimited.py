@@ -78,9 +78,10 @@ def _find_header(rows: Rows, path: Path) -> int:
         in_use -= {width - 1}
     for position, row in whole.items():
         if _filled(row) > 1 and all(row[column] for column in in_use):
-            # A title is a line or two of words, and not rows of values.
+            # A title may have a number, but neither rows of them nor a metric's name beside it.
             above = [other for other in rows[:position] if _filled(other) > 1]
-            if len(above) > 1 and any(map(_numbers, above)):
+            has_metric = any(map(names.is_measure, itertools.chain(*above)))
+            if sum(bool(_numbers(other)) for other in above) + has_metric > 1:
                 raise several_tables(position + 1)
             _refuse_values(row, next(filter(any, rows[position + 1 :]), []), position + 1, path)
             return position

@@ -202,7 +202,7 @@ def is_length(name: str) -> bool:
 
 
 def is_hyperparameter(name: str) -> bool:
-    parts = {*words(name)}
+    parts = {*words(name), *(word.rstrip("0123456789") for word in words(name))}
     sure = _HYPERPARAMETER & parts and not parts & (_OUTCOME | _METRIC | {"grad", "mean", "avg"})
     return bool(
         sure or re.fullmatch(r"loss(_fn|_function)?|max_grad_norm|[xyz]_?\d*", canonical(name))

@@ -99,7 +99,7 @@ def test_the_grid_goes_through_sorted_values_and_in_full_unless_a_budget_is_give
 
 def test_a_hole_is_answered_by_the_nearest_configuration():
     rows = [(1, "a"), (2, "a"), (3, "a"), (1, "b"), (3, "b"), (3, "c")]
-    frame = pd.DataFrame(rows, columns=["n", "kind"]).assign(val_loss=range(6))
+    frame = pd.DataFrame(rows, columns=["depth", "kind"]).assign(val_loss=range(6))
     trials = replay(frame, scripted((1, 1), (1, 2), (0, 2), (2, 2))).trials
     # (2, b) is half a range from (1, b) and (3, b); (1, c) is 1 from (1, a), (1, b) and (3, c).
     assert trials["score"].tolist() == [3, 5, 0, 5]

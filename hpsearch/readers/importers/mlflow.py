@@ -30,7 +30,7 @@ def read(columns: ColumnFinder) -> Export | None:
     parent, run = columns.like(_PARENT), columns.get("run_id")
     if parent and run:
         export = _one_level(export, run, parent[0], columns.options.score)
-    if any(names.bare(name) == "mean_fit_time" for name in export.frame.columns):
+    if any(not is_blank(export.frame[name]) for name in columns.like("(metrics_)?mean_fit_time$")):
         return with_search_results(export, columns.options)
     if parent and export.seconds is not None:
         stamps = export.frame[[parent[0], *columns.among({"start_time", "end_time", "duration"})]]

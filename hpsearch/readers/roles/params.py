@@ -25,11 +25,12 @@ def _judge(column: Column, core: list[Column], axes: list[Column]) -> Finding:
         return Finding("parameter", "it has one value")
     if names.is_counter(name) and column.numeric and column.whole:
         return Finding("unclear", "it may count repeats, or the steps of one run")
-    if names.canonical(name) == "name" or (column.holds(PATH) and not _is_known(column)):
+    is_id = names.is_label(name) and not (column.numeric or column.recurs)
+    if is_id or names.canonical(name) == "name" or (column.holds(PATH) and not column.known):
         return Finding("unclear", "it may name runs, or what they tried")
     if column in axes:
         return Finding("parameter", "it is an axis of the grid")
-    if _is_known(column):
+    if column.known:
         # What a run logs can have a setting's name, as a rate that decays does.
         if column not in core and len(axes) > 1 and filled(axes) == 1:
             finer = column.count > max(axis.count for axis in axes) + (None in column.values)
@@ -42,16 +43,12 @@ def _judge(column: Column, core: list[Column], axes: list[Column]) -> Finding:
     return Finding("unclear", "it is no axis of a grid")
 
 
-def _is_known(column: Column) -> bool:
-    return names.is_hyperparameter(column.name)
-
-
 def _fewest_needed(varying: list[Column], runs: list[Column]) -> list[Column]:
     """Drop each column that the rest can do without in telling the rows apart: doubtful first."""
     kept = list(varying)
     keys = combined([*varying, *runs])
     rows = len(pd.unique(keys))
-    for column in sorted(varying, key=lambda c: (not _is_known(c), c.count))[::-1]:
+    for column in sorted(varying, key=lambda c: (not c.known, c.count))[::-1]:
         without = keys - column.keys()
         if len(pd.unique(without)) == rows:
             keys = without
@@ -67,7 +64,7 @@ def _axes(varying: list[Column], core: list[Column], runs: list[Column]) -> list
         for column in spare:
             if None not in column.values and filled([*axes, column]) >= filled(axes):
                 axes.append(column)
-    if not is_grid(axes, runs) or (spare and len(axes) == 1 and not _is_known(axes[0])):
+    if not is_grid(axes, runs) or (spare and len(axes) == 1 and not axes[0].known):
         return []
 
     def has_stand_in(axis: Column) -> bool:
@@ -75,7 +72,7 @@ def _axes(varying: list[Column], core: list[Column], runs: list[Column]) -> list
         rivals = [rival for rival in spare if rival.count == axis.count]
         return any(distinct([*others, rival]) == distinct(core) for rival in rivals)
 
-    return [axis for axis in axes if axis in spare or _is_known(axis) or not has_stand_in(axis)]
+    return [axis for axis in axes if axis in spare or axis.known or not has_stand_in(axis)]
 
 
 def is_grid(columns: list[Column], runs: list[Column]) -> bool:

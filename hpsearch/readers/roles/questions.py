@@ -57,7 +57,7 @@ def refuse_unclear(columns: dict[str, Column], findings: Findings, per: list[Col
     # A list is pasted without thought, so it must neither pool rows nor be likely to lack a name.
     sure = [columns[name] for name in having(findings, "parameter")]
     apart = distinct([*sure, *per]) == distinct([*sure, *per, *doubtful])
-    likely = any(names.is_hyperparameter(column.name) for column in doubtful)
+    likely = any(column.known for column in doubtful)
     axes = [column for column in sure if column.count > 1]
     if apart and not likely and distinct(axes) >= _SMALLEST_GRID and is_grid(axes, per):
         offer = shlex.quote(",".join(column.name for column in sure))

@@ -11,6 +11,7 @@ from hpsearch.readers.importers.export import Export
 from hpsearch.table.legend import Finding, Findings, Role, having
 
 _RESERVED_ROLES: dict[str, Role] = {
+    "seed": "repeat",
     "epoch": "epoch",
     "train_seconds": "time",
     "test_seconds": "test time",
@@ -61,25 +62,17 @@ def by_name(column: Column, export: Export) -> Finding | None:
         return export.settled[name]
     layout = f"the layout of {export.tool}"
     if name in export.metrics:
-        return Finding(
-            "outcome" if names.is_spread(name) or names.is_time(name) else "metric", layout
-        )
+        could_score = not (names.is_spread(name) or names.is_time(name))
+        return Finding("metric" if could_score else "outcome", layout)
     if name in (export.params or []):
-        several = export.params != [name]
-        return (
-            (several and _repeat(column))
-            or _tracked(column, export)
-            or Finding("parameter", layout)
-        )
+        repeat = _repeat(column) if export.params != [name] else None
+        return repeat or _tracked(column, export) or Finding("parameter", layout)
+    if names.canonical(name) == "epoch" and export.tool:
+        return Finding("outcome", "the last epoch that was logged")
     if role := _RESERVED_ROLES.get(names.canonical(name)):
-        logged = role == "epoch" and export.tool
-        return (
-            Finding("outcome", "the last epoch that was logged")
-            if logged
-            else Finding(role, "its name")
-        )
+        return Finding(role, "its name")
     if export.params is not None:
-        return _repeat(column) if names.canonical(name) == "seed" else Finding("unused", layout)
+        return Finding("unused", layout)
     return _repeat(column) or _outcome(column, export) or _record(column)
 
 
@@ -110,23 +103,17 @@ def _outcome(column: Column, export: Export) -> Finding | None:
     if names.canonical(name) == "precision" and {*column.numbers} <= _FLOAT_BITS:
         return None
     if column.numeric and names.is_measure(name):
-        spread = names.is_spread(name)
-        return (
-            Finding("outcome", "a metric's spread or rank")
-            if spread
-            else Finding("metric", "its name")
-        )
+        if names.is_spread(name):
+            return Finding("outcome", "a metric's spread or rank")
+        return Finding("metric", "its name")
     if column.numeric and names.is_training(name):
         held_out = [c for c in export.frame.columns if names.is_validation(c) or names.is_test(c)]
         if names.metric_of(name) in map(names.metric_of, held_out):
             return Finding("metric", "the training twin of a metric")
     if name in export.logged:
         return Finding("outcome", "it was logged during the run")
-    if names.is_outcome(name) and (
-        column.numeric or not any(isinstance(v, str) for v in column.values)
-    ):
-        return Finding("outcome", "its name")
-    return None
+    measured = column.numeric or not any(isinstance(value, str) for value in column.values)
+    return Finding("outcome", "its name") if measured and names.is_outcome(name) else None
 
 
 def _record(column: Column) -> Finding | None:
@@ -134,7 +121,7 @@ def _record(column: Column) -> Finding | None:
     is_setting = names.canonical(column.name) == "index" and not column.numeric and column.recurs
     if names.is_record(column.name) and not is_setting:
         return Finding("label", "its name")
-    if column.holds(STAMP) and not names.is_hyperparameter(column.name):
+    if column.holds(STAMP) and not column.known:
         return Finding("label", "it holds dates or hashes")
     return None
 
@@ -151,9 +138,8 @@ def by_values(columns: dict[str, Column], findings: Findings, export: Export) ->
     changed = {}
     for column in labels:
         if column.count == 1:
-            changed[column.name] = Finding(
-                "label", "it holds a path" if column.holds(PATH) else "its name"
-            )
+            why = "it holds a path" if column.holds(PATH) else "its name"
+            changed[column.name] = Finding("label", why)
         elif _names_runs(column, settings, runs):
             changed[column.name] = Finding("label", "it names each run or configuration")
     if export.params is None:
@@ -175,12 +161,10 @@ def _may_be_label(column: Column) -> bool:
 def _names_runs(column: Column, settings: list[Column], runs: list[Column]) -> bool:
     # A setting's values recur in several configurations.
     configurations = distinct(settings)
-    if configurations == 1:
-        return column.count == len(column.cells)
-    if column.count < 0.9 * configurations:
+    if configurations == 1 or column.count < 0.9 * configurations:
         return False
     adds_nothing = distinct([*settings, *runs, column]) == distinct([*settings, *runs])
-    if names.is_hyperparameter(column.name):
+    if column.known:
         return adds_nothing and (column.holds(PATH) or column.count >= _FEWEST_LABELS)
     return adds_nothing or column.count >= 0.9 * len(column.cells)
 
