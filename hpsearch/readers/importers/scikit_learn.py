@@ -19,9 +19,8 @@ def read(columns: ColumnFinder) -> Export | None:
     is_trimmed = own_names and not any(map(names.is_validation, columns.frame.columns))
     if not (columns.like("mean_test_") and (params or is_trimmed)):
         return None
-    if not columns.options.fidelity:
-        rounds = "a halving search's rounds, whose scores are not comparable"
-        columns.refuse_mixed("n_resources", rounds)
+    rounds = "a halving search's rounds, whose scores are not comparable"
+    columns.refuse_mixed("n_resources", rounds)
     typed = _typed(columns, params)
     settled = bookkeeping("scikit-learn", columns.like(r"split\d+_|params$|iter$"))
     frame = columns.frame.assign(**typed)
