@@ -240,5 +240,5 @@ def test_the_code_pages_of_windows(word, encoding):
 
 
 def test_a_sign_is_a_value_and_close_values_that_were_both_tried_are_two():
-    table = read("sign,beta,val_loss\n+,0.99,1\n-,0.99,2\n+,0.994,3\n")
+    table = read("init,beta,val_loss\n+,0.99,1\n-,0.99,2\n+,0.994,3\n")
     assert [p.values for p in table.space.parameters] == [("+", "-"), (0.99, 0.994)]
