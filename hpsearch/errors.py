@@ -32,6 +32,15 @@ def own_traceback(error: BaseException) -> str:
 
 
 @contextmanager
+def about_table(name: str) -> Iterator[None]:
+    """Say in a UserError which of several tables it is about."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"In the table {name}: {error}") from error
+
+
+@contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import into a UserError that says how to install the missing extra."""
     try:
