@@ -6,6 +6,7 @@ import tarfile
 import zipfile
 import zlib
 from compression.zstd import ZstdError
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -28,7 +29,8 @@ UNREADABLE = (
     tarfile.TarError,
 )
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "cp932", "gb18030"]
+# A code page of two bytes would take a Western dash and the letter after it for one character.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251"]
 _BLOCK = 2**24
 
 
@@ -66,9 +68,10 @@ def read_text(path: Path) -> str:
 
 def decoded(content: bytes, path: Path) -> str:
     found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=limits.MOST_BYTES)
-    if not found["encoding"]:
-        raise UserError(f"{path} is not a text file. Save it as text, in UTF-8.")
-    return content.decode(found["encoding"])
+    with suppress(UnicodeDecodeError):
+        if found["encoding"]:
+            return content.decode(found["encoding"])
+    raise UserError(f"{path} is not a text file, or is damaged. Save it as text, in UTF-8.")
 
 
 def parse_cells(text: str, path: Path) -> pd.DataFrame:

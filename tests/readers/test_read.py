@@ -231,8 +231,13 @@ def test_utf_8_is_never_taken_for_another_encoding(word):
     assert read(f"net,val_loss\n{word},1\n").space.parameters[0].values == (word,)
 
 
+def test_a_file_that_is_cut_inside_a_character_is_called_damaged(cli):
+    Path("cut.csv").write_bytes("lr,val_loss\n0.1,1\n0.2,2\n".encode("utf-16")[:-1])
+    assert "is damaged" in cli("check", "cut.csv", code=2).err
+
+
 @pytest.mark.parametrize(
-    "word, encoding", [("жизнь", "cp1251"), ("大きい", "cp932"), ("größe", "cp1252")]
+    "word, encoding", [("жизнь", "cp1251"), ("a\N{EN DASH}b", "cp1252"), ("größe", "cp1252")]
 )
 def test_the_code_pages_of_windows(word, encoding):
     table = read(f"net,val_loss\n{word},1\n".encode(encoding))
