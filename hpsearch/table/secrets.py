@@ -26,8 +26,12 @@ def is_secret(name: str, value: Any) -> bool:
     # A key that is missing is None, and a number such as time_per_token is no key.
     if value is None or isinstance(value, str):
         named = _SECRET_NAME.search(spelt) and not _SPECIAL_TOKEN.search(spelt)
-        return bool(named or _SECRET_TEXT.fullmatch(value or ""))
+        return bool(named or _has_secret_prefix(value))
     return "credentials" in spelt or "secrets" in spelt
+
+
+def _has_secret_prefix(value: Any) -> bool:
+    return isinstance(value, str) and bool(_SECRET_TEXT.fullmatch(value))
 
 
 def without_secrets(value: Any) -> Any:
@@ -35,7 +39,7 @@ def without_secrets(value: Any) -> Any:
     if isinstance(value, dict):
         return {k: without_secrets(v) for k, v in value.items() if not is_secret(str(k), v)}
     if isinstance(value, list):
-        return [without_secrets(member) for member in value if not is_secret("", member)]
+        return [without_secrets(member) for member in value if not _has_secret_prefix(member)]
     return _IN_URL.sub("", value) if isinstance(value, str) and "://" in value else value
 
 

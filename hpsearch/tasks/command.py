@@ -147,7 +147,11 @@ def prepare_command(line: str, folder: Path, settings: Params, grid: Sequence[Pa
     modules = [word for before, word in itertools.pairwise(words) if before == "-m"]
     declared.add_modules([*modules, *(f"{module}.__main__" for module in modules)], folder)
     code = UserCode(
-        folder, declared.code, frozenset(_names_in(words)), public_words(words), declared.files
+        folder,
+        declared.code,
+        frozenset(_names_in(words)),
+        command=public_words(words),
+        files=declared.files,
     )
     versions = partial(_versions_in, words[0], folder, declared.libraries)
     return Task(CommandFit(words, folder), settings, {}, code, versions=versions)

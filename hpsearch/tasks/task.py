@@ -20,6 +20,8 @@ class UserCode:
     """A hash of each piece of a user's code, and of the data that it refers to directly."""
     words: frozenset[str]
     """The names and strings in that code."""
+    hints: dict[str, str] = field(default_factory=dict)
+    """A hash of each text, list or dict that a function holds, which may be only a log's name."""
     command: list[str] = field(default_factory=list)
     """A command's words, without secrets. A function has none."""
     files: list[Path] = field(default_factory=list)

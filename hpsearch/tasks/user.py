@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hpsearch.errors import UserError, unknown
+from hpsearch.table.secrets import without_secrets
 from hpsearch.tasks.built_in import TASKS
 from hpsearch.tasks.task import Fit, Params, Task, UserCode
 from hpsearch.usercode.children import load_packed
@@ -52,9 +53,19 @@ def prepare_user_task(task: str | Fit, folder: Path, settings: Params) -> tuple[
         name = f"{file.path.name}:{function}"
         fit = _LoadedInWorker((file, function))
         folder, declared = file.path.parent, file.declared(file.load(function))
-    code = UserCode(folder, declared.parts(), frozenset(declared.words))
+    code = UserCode(folder, declared.parts(), frozenset(declared.words), _hints(declared))
     versions = partial(versions_of, declared.libraries)
     return name, Task(fit, settings, {}, code, versions=versions, warm_up=fit.load)
+
+
+def _hints(declared: Declared) -> dict[str, str]:
+    held = {
+        name: value
+        for name, value, module in declared.references
+        if not module and isinstance(value, str | list | tuple | dict) and plain_digest(value)
+    }
+    digests = {name: plain_digest(value) for name, value in without_secrets(held).items()}
+    return {f"the value of {name}": digest for name, digest in digests.items() if digest}
 
 
 def _check_imported_values(declared: Declared) -> None:

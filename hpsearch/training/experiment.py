@@ -106,7 +106,7 @@ class UserExperiment(Experiment):
             changed += [f"what the setting {name} names" for name in files]
 
         earlier_parts = old.parts if old else {}
-        parts = self._code.parts | self._named_files(earlier_parts)
+        parts = self._code.parts | self._code.hints | self._named_files(earlier_parts)
         if self._code.command:
             parts[_COMMAND] = text_digest(repr(self._paths.without_paths(self._code.command)))
         changed += [name for name in parts if earlier_parts.get(name, parts[name]) != parts[name]]

@@ -55,7 +55,7 @@ def train_one_again(
 
 
 def judged(
-    manifest: Manifest, old: Manifest, check: Check, changed: bool, runs: int, allowed: bool
+    manifest: Manifest, old: Manifest, check: Check, changed: list[str], runs: int, allowed: bool
 ) -> Manifest:
     """Return the manifest with what the check has shown, or refuse the cache."""
     # An earlier format's hashes of code cannot be compared, so only the run vouches for it.
@@ -69,6 +69,8 @@ def judged(
         say(f"The experiment is not checked by training a run again, since {check.reason}")
     elif check.outcome == "agreed":
         say("It agrees with its record")
+    if not allowed:
+        refuse_changes(changed)
     if unknown and not allowed:
         raise UserError(f"This cache is too old for its code to be compared. {_MEND}")
     changes = list(manifest.changes)

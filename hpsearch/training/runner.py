@@ -40,9 +40,11 @@ def _fill_cache(
         kind = UserExperiment if task.user_code else Experiment
         experiment = kind(study, task_name, task, cache)
         manifest, changed = experiment.declare()
+        hints = task.user_code.hints if task.user_code else {}
+        certain = [name for name in changed if name not in hints]
         allowed = options.allow_changed_code
         if not allowed:
-            resuming.refuse_changes(changed)
+            resuming.refuse_changes(certain)
         planned = _planned_runs(grid, study.seeds, experiment, manifest)
         done = {manifest.key(run["params"], run["seed"]) for run in cache.runs}
         missing = [run for key, run in planned.items() if key not in done]
@@ -51,9 +53,9 @@ def _fill_cache(
             _check_same_device(cache.runs, hardware, dispatcher)
         if (old := experiment.old) and task.user_code:
             check = resuming.train_one_again(manifest, cache.runs, planned, dispatcher)
-            manifest = resuming.judged(
-                manifest, old, check, bool(changed), len(cache.runs), allowed
-            )
+            # A changed text may be a log's name or a data set's. Only a run that agrees clears it.
+            changed = certain if check.outcome == "agreed" else changed
+            manifest = resuming.judged(manifest, old, check, changed, len(cache.runs), allowed)
         cache.write_manifest(manifest)
 
         say(f"{len(planned) - len(missing)} of {len(planned)} runs are in {out}")

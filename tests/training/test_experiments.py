@@ -1,5 +1,6 @@
 """A cache answers only for its own experiment, and always for that one."""
 
+import functools
 import json
 import math
 import os
@@ -327,6 +328,20 @@ def test_the_check_may_take_a_minute_or_a_twentieth_of_the_grid(capsys, runs, sa
     train(fit)
     train(fit, range(1, runs + 1))
     assert said in capsys.readouterr().err
+
+
+def test_a_changed_text_is_refused_unless_a_run_that_agrees_clears_it():
+    def general(params, seed, data, log, api_key, seconds):
+        return {"val_loss": len(data), "train_seconds": seconds}
+
+    def run(seconds, data="cifar", log="monday", api_key="one"):
+        fit = functools.partial(general, data=data, log=log, api_key=api_key, seconds=seconds)
+        return train(fit, out=f"cache-{seconds}")
+
+    assert run(1) == run(1, log="tuesday") == run(100) == run(100, api_key="other") == [5]
+    assert not hpsearch.read_table("cache-1").notes
+    with pytest.raises(UserError, match="reads: the value of the argument data"):
+        run(100, data="svhn")
 
 
 def test_a_noisy_task_is_trained_five_times_and_then_once(monkeypatch):
