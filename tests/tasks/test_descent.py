@@ -103,4 +103,4 @@ def test_a_parameter_is_conditional_on_its_optimizer_and_refused_elsewhere(cli):
         "momentum does nothing with optimizer = 'sgd'"
         in cli("train", "study.toml", "--set=optimizer=sgd", code=2).err
     )
-    assert "clip was not set and is now 1" in cli("train", "study.toml", "--set=clip=1", code=2).err
+    assert "clip was 0 and is now 1" in cli("train", "study.toml", "--set=clip=1", code=2).err
