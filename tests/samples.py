@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -106,6 +107,11 @@ def shuffling(pool=None):
         return scripted(*(space.points[row] for row in rows))(space, seed)
 
     return searcher
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
 
 
 def wait_until(condition):

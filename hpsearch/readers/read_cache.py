@@ -81,7 +81,7 @@ def _epoch_rows(
 
 
 def _unlike_conditions(runs: list[cache.Json], manifest: cache.Manifest) -> list[str]:
-    """Return a note for each thing that differed between the runs: such as device or code."""
+    """Return a note for each thing that differed between the runs, such as device or code."""
     notes = []
     devices = sorted({run["device"] for run in runs})
     if len(devices) > 1:

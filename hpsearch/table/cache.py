@@ -22,7 +22,7 @@ COLD = "cold"
 
 Json = dict[str, Any]
 Grid = list[dict[str, list[Any]]]
-Outcome = Literal["agreed", "differed", "not checked"]
+CheckOutcome = Literal["agreed", "differed", "not checked"]
 
 
 class StudyRecord(BaseModel, frozen=True):
@@ -47,7 +47,7 @@ class Change(BaseModel, frozen=True):
 
     runs: int
     """How many runs were in the cache by then."""
-    outcome: Outcome
+    outcome: CheckOutcome
     """Of training one of them again."""
 
 

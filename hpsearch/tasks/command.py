@@ -19,7 +19,7 @@ from typing import IO, Any
 
 from hpsearch.errors import UserError, unknown
 from hpsearch.table.secrets import public_words
-from hpsearch.tasks.task import RUN_DIR, Metrics, Params, Task, UserCode
+from hpsearch.tasks.task import RUN_DIR, Metrics, Params, Task, Unusable, UserCode
 from hpsearch.usercode.declarations import Declared
 from hpsearch.usercode.libraries import versions_of
 
@@ -46,18 +46,14 @@ class CommandFit:
         log_path.write_bytes(b"")
         steps = 0
         with log_path.open("ab", buffering=0) as log:
-            try:
-                for line in self._output(self._filled(params | {"seed": seed}), log):
-                    if step := _as_object(line):
-                        steps += 1
-                        yield step
-                    else:
-                        log.write(line)
-            except subprocess.CalledProcessError as error:
-                fault = f"The command ended with the code {error.returncode}."
-                raise UserError(f"{fault} {_end_of(log_path)}") from None
+            for line in self._output(self._filled(params | {"seed": seed}), log):
+                if step := _as_object(line):
+                    steps += 1
+                    yield step
+                else:
+                    log.write(line)
         if not steps:
-            raise NoSteps(
+            raise Unusable(
                 'The command printed no line of JSON, such as {"val_accuracy": 0.9}, to its '
                 f"standard output. {_end_of(log_path)}"
             )
@@ -102,15 +98,12 @@ class CommandFit:
                     stderr=log,
                 )
             except OSError as error:
-                raise NoSteps(f"The command cannot be started: {error}.") from error
+                raise Unusable(f"The command cannot be started: {error}.") from error
             threading.Thread(target=mark_the_end, daemon=True).start()
             yield from iter(lines.readline, end)
         if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, words[0])
-
-
-class NoSteps(UserError):
-    """No run of this command can give a result, so more would be wasted."""
+            fault = f"The command ended with the code {process.returncode}."
+            raise UserError(f"{fault} {_end_of(Path(log.name))}")
 
 
 def _as_object(line: bytes) -> dict[str, Any] | None:

@@ -13,6 +13,10 @@ RUN_DIR = "run_dir"
 """The parameter in which a command is given its run's own folder."""
 
 
+class Unusable(Exception):
+    """What a task gave cannot make a table, so more runs would be wasted."""
+
+
 @dataclass(frozen=True)
 class UserCode:
     folder: Path

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 
@@ -88,7 +88,7 @@ class Dispatcher:
         with progress("Runs", len(runs)) as advance:
             for request, slot, measured in self._measure(map(self._request, runs)):
                 if measured.error:
-                    say(f"{request.run} did not finish:\n{measured.error}")
+                    say(f"{request.run}, did not finish:\n{measured.error}")
                     errors += 1
                 else:
                     self._record(slot, request, measured)
@@ -114,13 +114,14 @@ class Dispatcher:
         if not waiting:
             return
         say(f"Timing each worker's first run again, without its start-up: {len(waiting)} in all")
+        quickest = first_runs.quickest_warm_run(lines)
         # A process that is new here has run once by the second round.
         for is_last in (False, True):
             rows = {id(request): row for row, request in waiting.items()}
             for request, _, measured in self._measure(list(waiting.values())):
                 if is_last or not measured.cold:
                     row = rows[id(request)]
-                    lines[row] = first_runs.retimed(lines[row], measured, self._cache.runs)
+                    lines[row] = first_runs.retimed(lines[row], measured, quickest)
                     del waiting[row]
         self._cache.replace_runs(lines)
 
@@ -166,9 +167,9 @@ class Dispatcher:
         return _Slot(gpu, variables | task.environment, environment, processor)
 
     def _record(self, name: str, request: RunRequest, measured: Measured) -> None:
-        run, cache = request.run, self._cache
+        run = request.run
         if measured.unusable:
-            raise UserError(f"Training stopped at {str(run).rstrip(',')}: {measured.unusable}")
+            raise UserError(f"Training stopped at {run}: {measured.unusable}")
         for path, tree in self._sources.items():
             if _tree_of(path) != tree:
                 raise UserError(
@@ -178,14 +179,14 @@ class Dispatcher:
         if new := sorted(measured.left_out - self._left_out):
             say(f"Only numbers are recorded, so these metrics are left out: {', '.join(new)}")
             self._left_out.update(new)
-        slot, manifest = self._slots[name], cache.manifest
+        slot, manifest = self._slots[name], self._cache.manifest
         assert slot and manifest
         used = slot.environment
         if measured.gpu_idle:
             used = used.model_copy(update={"device": slot.processor})
         if used not in manifest.environments:
             environments = [*manifest.environments, used]
-            cache.write_manifest(manifest.model_copy(update={"environments": environments}))
+            self._cache.write_manifest(manifest.model_copy(update={"environments": environments}))
         line = {"params": self._experiment.recorded(run.params), "seed": run.seed}
         line |= {"device": used.device, "jobs": used.jobs}
         if measured.gpu_idle:
@@ -194,8 +195,14 @@ class Dispatcher:
             line[COLD] = True
         if request.folder:
             line["folder"] = f"{_RUN_FOLDERS}/{request.folder.name}"
-        cache.append(line | {"epochs": measured.epochs})
+        self._cache.append(line | {"epochs": measured.epochs})
 
 
 def _tree_of(path: Path) -> str:
-    return tree_digest(parse(path.read_bytes() if path.is_file() else b""))
+    return _digest_of(path.read_bytes() if path.is_file() else b"")
+
+
+@cache
+def _digest_of(source: bytes) -> str:
+    # This is asked after every run, and parsing a project would take a core from the next one.
+    return tree_digest(parse(source))

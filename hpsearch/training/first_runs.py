@@ -12,11 +12,15 @@ def needs_timing_again(measured: Measured) -> bool:
     return measured.cold and seconds_of(measured.epochs) < _LONGEST_SECONDS
 
 
-def retimed(line: Json, again: Measured, runs: list[Json]) -> Json:
+def quickest_warm_run(runs: list[Json]) -> float | None:
+    return min((seconds_of(run["epochs"]) for run in runs if COLD not in run), default=None)
+
+
+def retimed(line: Json, again: Measured, quickest: float | None) -> Json:
     """Return a run's line with its scores, and with the new times if those are a training's."""
     line = {name: value for name, value in line.items() if name != COLD}
-    warm = [seconds_of(run["epochs"]) for run in runs if COLD not in run]
-    quickest = min(warm, default=_LEAST_SHARE_OF_TRAINING * seconds_of(line["epochs"]))
+    if quickest is None:
+        quickest = _LEAST_SHARE_OF_TRAINING * seconds_of(line["epochs"])
     if not again.epochs or is_too_quick(seconds_of(again.epochs), quickest):
         return line
     epochs = [dict(epoch) for epoch in line["epochs"]]

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpsearch.table.cache import Json
-from hpsearch.tasks.command import NoSteps
-from hpsearch.tasks.task import RUN_DIR, Params, Task
+from hpsearch.tasks.task import RUN_DIR, Params, Task, Unusable
 from hpsearch.training.gpu_use import has_used_gpu
-from hpsearch.training.metrics import Step, Unusable, to_epochs
+from hpsearch.training.metrics import Step, to_epochs
 from hpsearch.usercode.children import scratch_folder
 
 _QUICKEST_SHARE = 0.2
@@ -26,7 +25,7 @@ class Run(NamedTuple):
     seed: int
 
     def __str__(self) -> str:
-        return f"{self.params}, seed {self.seed},"
+        return f"{self.params}, seed {self.seed}"
 
 
 class RunRequest(NamedTuple):
@@ -72,7 +71,7 @@ def measure(bench: Bench, request: RunRequest) -> Measured:
                 params[RUN_DIR] = str(folder)
             steps = _timed_steps(task, params, run.seed)
         measured = Measured(to_epochs(steps))
-    except (Unusable, NoSteps) as error:
+    except Unusable as error:
         return Measured(unusable=str(error))
     measured.left_out = {name for step, _ in steps for name in step.others}
     if task.user_code and not task.is_command:

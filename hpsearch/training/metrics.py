@@ -9,12 +9,9 @@ from typing import Any
 
 from hpsearch.readers import names
 from hpsearch.table.cache import Json
+from hpsearch.tasks.task import Unusable
 
 _EXAMPLE = "such as {'val_accuracy': 0.9}"
-
-
-class Unusable(Exception):
-    """What fit gave cannot make a table, so more runs would be wasted."""
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def train_one_again(
         return Check(
             "not checked", f"a run takes {seconds:,.0f} s, and the limit is {allowed:,.0f} s"
         )
-    say(f"Training {run} again, to check that this is the same experiment")
+    say(f"Training {run}, again, to check that this is the same experiment")
     return retraining.check(
         record["epochs"],
         partial(dispatcher.train_aside, run, record["jobs"]),

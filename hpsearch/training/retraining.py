@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hpsearch.readers import names
-from hpsearch.table.cache import Json, Outcome
+from hpsearch.table.cache import CheckOutcome, Json
 from hpsearch.training.agreement import (
     Epochs,
     are_equal,
@@ -24,7 +24,7 @@ _KNOWN_SPREADS = 5
 
 
 class Check(NamedTuple):
-    outcome: Outcome
+    outcome: CheckOutcome
     reason: str = ""
     spread: float | None = None
     """The score's deviation between trainings, if this check has measured it."""

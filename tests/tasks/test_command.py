@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from samples import HPSEARCH, ROOT, wait_until
+from samples import HPSEARCH, ROOT, is_running, wait_until
 
 import hpsearch
 from hpsearch.table import cache
@@ -161,11 +161,6 @@ def test_a_process_that_the_command_leaves_behind_does_not_hold_up_the_run(cli):
     Path("project/train.py").write_text(SCRIPT + "subprocess.Popen(['sleep', '600'])")
     cli(*TRAIN)
     assert len(frame()) == 2
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
 
 
 def stop_in_mid_run(ending, *flags):

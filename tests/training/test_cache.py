@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import HPSEARCH, ROOT, wait_until, words
+from samples import HPSEARCH, ROOT, is_running, wait_until, words
 from toy_study import TASK, TRAIN, recorded, started, write_study
 
 import hpsearch
@@ -88,11 +88,6 @@ def test_an_exception_or_a_dead_worker_is_not_data(cli):
     Path("die-2").unlink()
     assert "2 of 4 runs are in" in cli(*TRAIN).err
     assert sorted(recorded()) == [(x, 0) for x in range(4)]
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
