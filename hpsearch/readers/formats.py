@@ -37,6 +37,7 @@ class Loaded(NamedTuple):
 
 def load_file(path: Path, options: ReadOptions) -> Loaded:
     where = dict(options.where or {})
+    limits.check_bytes(path.stat().st_size, path)
     suffix = plain_name(path).suffix.lower()
     if suffix in (".pkl", ".pickle", ".joblib"):
         raise UserError(f"{path} is a pickle, which could run code. Save it as CSV or Parquet.")

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import tracemalloc
 from pathlib import Path
 
 import pandas as pd
@@ -229,6 +230,17 @@ def test_a_long_continuous_column_has_the_same_spellings_as_a_short_one():
 @given(st.text(st.characters(min_codepoint=0x4E00, max_codepoint=0x9FA0), min_size=1))
 def test_utf_8_is_never_taken_for_another_encoding(word):
     assert read(f"net,val_loss\n{word},1\n").space.parameters[0].values == (word,)
+
+
+def test_a_file_over_the_limit_is_refused_unread(cli):
+    with Path("huge.csv").open("wb") as file:
+        file.truncate(5 * 2**30)
+    tracemalloc.start()
+    try:
+        assert "over the limit of 4 GiB" in cli("check", "huge.csv", code=2).err
+        assert tracemalloc.get_traced_memory()[1] < 2**30
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_file_that_is_cut_inside_a_character_is_called_damaged(cli):
