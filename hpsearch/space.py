@@ -10,6 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hpsearch.aims import Limit, TradeOff
+
 Value = bool | int | float | str | None
 type Point = tuple[int, ...]
 """For each parameter, an index into its sorted values, or INACTIVE."""
@@ -67,6 +69,15 @@ class Space:
     """The last epoch of the table's longest run; 1 in a table without epochs."""
     first_epoch: int = 1
     """The earliest epoch that is recorded. Training to one before it costs as much."""
+    limits: tuple[Limit, ...] = ()
+    """Only a run within all of these can be the pick."""
+    trade_off: TradeOff | None = None
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The names in `Outcome.metrics`: those of the limits, and of the trade-off."""
+        aims: list[Limit | TradeOff | None] = [*self.limits, self.trade_off]
+        return list(dict.fromkeys(aim.name for aim in aims if aim))
 
     @cached_property
     def points(self) -> list[Point]:

@@ -1,6 +1,6 @@
 """What a searcher must do, and what it is told."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -46,6 +46,8 @@ class Outcome:
     """The run's recorded time so far, even for a free repeat. NaN in a table without times."""
     state: State
     """A searcher sees "failed" only under `--failures native`."""
+    metrics: Mapping[str, float] = frozendict()
+    """The value so far of each of `space.outcomes`; NaN where the run has given none."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,10 @@ class Abilities:
     chooses_epochs: bool = False
     """It returns `Train`. One that does so without saying is found out when it does."""
     needs_seconds: bool = False
+    reads_limits: bool = False
+    """It goes by `space.limits`. Any other hears the worst score so far for a broken limit."""
+    reads_trade_off: bool = False
+    """It goes by `space.trade_off`. Any other is taken to hear only the score."""
     startup_trials: int | None = None
     """How many trials it draws at random before it uses the scores."""
     accelerated: bool = False

@@ -40,17 +40,19 @@ class Trainer:
         passes, descent = self._build(params)
         size, evaluation_size = params["batch_size"], self._evaluation_size(params)
         best_accuracy, best_epoch, best_weights = -1.0, 0, {}
+        # The word vectors are frozen, and no part of the model.
+        facts = {"n_params": sum(weights.numel() for weights in passes.model.parameters())}
 
         for epoch, batches in enumerate(self._epochs(params, seed), 1):
             train_loss = self._train(passes, descent, batches, size)
             accuracy, loss = self._evaluate(passes, "val", evaluation_size)
             if not math.isfinite(train_loss + loss):
-                yield {"val_accuracy": math.nan, "val_loss": math.nan, "train_loss": math.nan}
+                yield dict.fromkeys(("val_accuracy", "val_loss", "train_loss"), math.nan) | facts
                 break
             if accuracy > best_accuracy:
                 best_accuracy, best_epoch = accuracy, epoch
                 best_weights = copy.deepcopy(passes.model.state_dict())
-            yield {"val_accuracy": accuracy, "val_loss": loss, "train_loss": train_loss}
+            yield {"val_accuracy": accuracy, "val_loss": loss, "train_loss": train_loss} | facts
         else:
             yield {"test_accuracy": self._evaluate(passes, "test", evaluation_size)[0]}
             if best_epoch == epoch:
