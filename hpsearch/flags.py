@@ -75,6 +75,8 @@ class Options:
                     yield opposite
             elif isinstance(value, dict):
                 yield from (f"{flag}={name}={assigned}" for name, assigned in value.items())
+            elif option.flag.parse is list:
+                yield from (f"{flag}={text}" for text in value or [])
             elif value not in (None, []):
                 yield f"{flag}={','.join(value) if isinstance(value, list) else value}"
 

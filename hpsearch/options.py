@@ -10,6 +10,13 @@ from hpsearch import assignments
 from hpsearch.flags import Flag, Options
 
 Epoch = Literal["last", "best"]
+Limits = Annotated[
+    list[str] | None,
+    Flag("Pick only within this bound on an outcome.", "'COL<=X'", "--limit", parse=list),
+]
+TradeOffName = Annotated[
+    str | None, Flag("Look for the best score under every cap on this outcome.", "COL")
+]
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,8 @@ class ReplayOptions(Options):
     first_seed: Annotated[
         int, Ge(0), Le(2_000_000_000), Flag("Start here, to confirm a result on other seeds.")
     ] = 0
+    limits: Limits = None
+    trade_off: TradeOffName = None
 
 
 @dataclass(frozen=True)

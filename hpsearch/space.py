@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hpsearch.aims import Limit, TradeOff
+from hpsearch.aims import Limit, TradeOff, outcomes_named
 
 Value = bool | int | float | str | None
 type Point = tuple[int, ...]
@@ -76,8 +76,7 @@ class Space:
     @property
     def outcomes(self) -> list[str]:
         """The names in `Outcome.metrics`: those of the limits, and of the trade-off."""
-        aims: list[Limit | TradeOff | None] = [*self.limits, self.trade_off]
-        return list(dict.fromkeys(aim.name for aim in aims if aim))
+        return outcomes_named(self.limits, self.trade_off)
 
     @cached_property
     def points(self) -> list[Point]:

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import pandas as pd
 
-from hpsearch.analysis import curves, estimates, shorter
+from hpsearch.analysis import curves, estimates, fronts, shorter
 from hpsearch.analysis.baseline import expected_best
 from hpsearch.analysis.contest import Contest
 from hpsearch.analysis.curves import Line
@@ -91,6 +91,12 @@ class Analysis:
         return survey(self.results, self.options.tolerance, self.options.val_size)
 
     @cached_property
+    def front(self) -> pd.DataFrame:
+        """The table's Pareto front. Empty without a trade-off."""
+        trade_off = self.results.metadata.trade_off
+        return fronts.of_table(self.results, trade_off) if trade_off else pd.DataFrame()
+
+    @cached_property
     def tuning(self) -> Tuning | None:
         if not self.options.by:
             return None
@@ -107,6 +113,9 @@ class Analysis:
             yield from curves.by_budget(self.by_budget, self.contest.horizon)
             if not self.estimated:
                 yield from curves.of_searchers(self.results, self.trajectories, self.baseline)
+        if trade_off := self.results.metadata.trade_off:
+            searchers = {name: self.trajectories[name] for name in self.contest.measured}
+            yield from fronts.lines(self.results, trade_off, self.front, searchers)
         yield from curves.of_table(self.results)
         if self.tuning:
             yield from curves.of_tuning(self.tuning)

@@ -16,6 +16,8 @@ import numpy as np
 import pandas as pd
 
 from hpsearch.analysis import statistics
+from hpsearch.analysis.caps import under_caps
+from hpsearch.analysis.statistics import Flags
 from hpsearch.results.costs import run_costs
 from hpsearch.results.picks import period_of_seeds, run_met
 from hpsearch.results.results import Results
@@ -38,19 +40,24 @@ class _Simulation:
     """The same sums, with each fall multiplied by its time."""
     shuffles: int
     improvements: pd.DataFrame
-    """The shuffle, time, configuration and `fall` in log rank of each new pick, in order."""
+    """The shuffle, time, configuration and `fall` of each run that is a cap's best, in order."""
+
+    @cached_property
+    def picks(self) -> pd.DataFrame:
+        """The improvements under the loosest cap."""
+        return self.improvements[self.improvements["is_pick"]]
 
     @cached_property
     def first_picks(self) -> Floats:
         """When each shuffle has its first pick, in order."""
-        return np.sort(self.improvements.drop_duplicates("shuffle")["time"].to_numpy())
+        return np.sort(self.picks.drop_duplicates("shuffle")["time"].to_numpy())
 
     @cached_property
     def powers(self) -> tuple[Floats, Floats]:
         """The times of all falls, and by then the means over shuffles of f, m, ff, fm and mm.
 
-        A shuffle's area at the horizon h is log N - (f - m / h), where f is the sum of its falls
-        and m that of each fall times its time.
+        A shuffle's area at the horizon h is its start - (f - m / h), where f is the sum of its
+        falls and m that of each fall times its time.
         """
         shuffles, times = self.improvements["shuffle"], self.improvements["time"]
         falls = self.improvements["fall"]
@@ -68,33 +75,48 @@ class _Simulation:
 
 
 class ExpectedGrid:
-    """What a shuffled grid can be expected to do on the runs of one training seed."""
+    """What a shuffled grid can be expected to do on the runs of one training seed.
 
-    def __init__(self, runs: pd.DataFrame, sign: int, workers: int, draws: int) -> None:
+    A search has a log rank under each cap, and what counts is their mean.
+    """
+
+    def __init__(
+        self, runs: pd.DataFrame, under_caps: Flags, sign: int, workers: int, draws: int
+    ) -> None:
         self.runs, self._workers, self._draws = runs, workers, draws
         self._size = len(runs)
         self._costs = runs["cost"].to_numpy(float)
         self._mean_cost = self._costs.mean()
-        self._merits = (runs["score"] * sign).fillna(-np.inf).to_numpy()
-        self._sorted_merits = np.sort(self._merits)
+        merits = (runs["score"] * sign).fillna(-np.inf).to_numpy()
+        self._merits = np.where(under_caps, merits[:, None], -np.inf)
+        self._sorted_merits = [np.sort(merits[under]) for under in under_caps.T]
+        self.start = float(self._mean_log_ranks(np.full_like(self._merits[:1], -np.inf))[0])
+        """The log rank before any pick."""
         self._simulations: dict[int, _Simulation] = {}
 
-    def log_ranks(self, merits: Floats) -> Floats:
-        """Return the logarithm of each merit's rank in the table. Having no pick ranks last."""
-        ranks = self._size + 1 - np.searchsorted(self._sorted_merits, merits, "right")
-        return np.log(np.where(merits > -np.inf, ranks.clip(max=self._size), self._size))
+    def log_ranks(self, merits: Floats, cap: int) -> Floats:
+        """Return the logarithm of each merit's rank under a cap. Having no pick ranks last."""
+        ordered = self._sorted_merits[cap]
+        last = max(len(ordered), 1)
+        ranks = len(ordered) + 1 - np.searchsorted(ordered, merits, "right")
+        return np.log(np.where(merits > -np.inf, ranks.clip(max=last), last))
+
+    def _mean_log_ranks(self, merits: Floats) -> Floats:
+        """`merits` has a column for each cap."""
+        by_cap = [self.log_ranks(column, cap) for cap, column in enumerate(merits.T)]
+        return np.asarray(np.mean(by_cap, axis=0))
 
     def expected_log_ranks(self, times: Floats) -> Floats:
         simulation = self._covering(times.max())
         done = simulation.times.searchsorted(times, "right")
-        return math.log(self._size) - simulation.fallen[done]
+        return self.start - simulation.fallen[done]
 
     def area(self, horizon: float) -> float:
         """Return the mean of the expected log rank up to the horizon."""
         simulation = self._covering(horizon)
         done = simulation.times.searchsorted(horizon)
         gain = simulation.fallen[done] - simulation.moments[done] / horizon
-        return math.log(self._size) - float(gain)
+        return self.start - float(gain)
 
     def variance(self, horizon: float) -> float:
         """Return the variance of one shuffle's area."""
@@ -112,15 +134,15 @@ class ExpectedGrid:
 
     def merit_held(self, time: float, chance: float) -> float:
         """Return the best merit that a shuffle has reached by then with at least this chance."""
-        falling = np.sort(self._merits[self._picked(time)])[::-1]
+        falling = np.sort(self._merits[self._picked(time), -1])[::-1]
         needed = math.ceil(chance * self._covering(time).shuffles)
         if needed > len(falling):  # So many shuffles have no pick that any will do.
             return -sys.float_info.max
         return float(falling[needed - 1])
 
     def _picked(self, time: float) -> Indices:
-        improvements = self._covering(time).improvements
-        known = improvements[at_least(time, improvements["time"])]
+        picks = self._covering(time).picks
+        known = picks[at_least(time, picks["time"])]
         return known.drop_duplicates("shuffle", keep="last")["configuration"].to_numpy()
 
     def _covering(self, time: float) -> _Simulation:
@@ -135,7 +157,7 @@ class ExpectedGrid:
 
     def _simulate(self, length: int) -> _Simulation:
         """Simulate for as long as `length` average runs take, or to the end if that is all runs."""
-        size, levels = self._size, self.log_ranks(self._merits)
+        size = self._size
         # Each permutation starts several shuffles, so all configurations come equally often.
         permutations = math.ceil(min(self._draws, _MOST_SHUFFLES * length) / size)
         orders = np.tile(np.arange(size, dtype=np.int32), (permutations, 1))
@@ -143,22 +165,24 @@ class ExpectedGrid:
         drawn = orders[:, : size - size % length].reshape(-1, length)
 
         even_times = (np.arange(length) // self._workers + 1) * self._mean_cost
-        exact = -statistics.expected_maximum(-levels, length, replace=False)
-        error = exact - np.minimum.accumulate(levels[drawn], axis=1).mean(axis=0)
+        errors = []
+        for cap, merits in enumerate(self._merits.T):
+            levels = self.log_ranks(merits, cap)
+            exact = -statistics.expected_maximum(-levels, length, replace=False)
+            errors.append(exact - np.minimum.accumulate(levels[drawn], axis=1).mean(axis=0))
+        error = np.mean(errors, axis=0)
 
         until = math.inf if length == size else even_times[-1]
         improvements = self._improvements(orders, length, until)
-        before = self.log_ranks(improvements.pop("before").to_numpy())
-        falls = improvements["fall"] = before - levels[improvements["configuration"]]
         times = np.concatenate([improvements["time"], even_times])
-        falls = np.concatenate([falls / len(drawn), -np.diff(error, prepend=0)])
+        falls = np.concatenate([improvements["fall"] / len(drawn), -np.diff(error, prepend=0)])
         order = times.argsort()
         fallen = np.append(0, falls[order].cumsum())
         moments = np.append(0, (falls * times)[order].cumsum())
         return _Simulation(times[order], fallen, moments, len(drawn), improvements)
 
     def _improvements(self, orders: Any, length: int, until: float) -> pd.DataFrame:
-        """Return each new pick of each shuffle, with the merit that the shuffle had `before`.
+        """Return each run that is the best of its shuffle so far under some cap.
 
         All shuffles advance together, a finished run at a time. One that reaches the end of its
         permutation wraps around.
@@ -169,24 +193,28 @@ class ExpectedGrid:
         rows, starts = shuffles // per_order, shuffles % per_order * length
         running = orders[rows[:, None], starts[:, None] + np.arange(workers)]
         ends = self._costs[running]
-        best = np.full(len(shuffles), -np.inf)
+        best = np.full((len(shuffles), len(self._sorted_merits)), -np.inf)
+        top = self._merits.max(axis=0)
         steps = []
         for upcoming in range(workers, size + workers):
             cells = np.arange(len(ends)) * workers + (ends.argmin(axis=1) if workers > 1 else 0)
             times, finished = ends.take(cells), running.take(cells)
-            new = np.flatnonzero(self._merits[finished] > best)
-            steps.append((shuffles[new], times[new], finished[new], best[new]))
-            best[new] = self._merits[finished[new]]
+            new = np.flatnonzero((self._merits[finished] > best).any(axis=1))
+            before = best[new]
+            after = best[new] = np.maximum(before, self._merits[finished[new]])
+            falls = self._mean_log_ranks(before) - self._mean_log_ranks(after)
+            is_pick = after[:, -1] > before[:, -1]
+            steps.append((shuffles[new], times[new], finished[new], falls, is_pick))
             started = orders[rows, (starts + upcoming) % size]
             running.put(cells, started)
             ends.put(cells, times + self._costs[started] if upcoming < size else np.inf)
-            going = (times <= until) & (best < self._sorted_merits[-1])
+            going = (times <= until) & (best < top).any(axis=1)
             if going.mean() < 0.8:
                 shuffles, rows, starts = shuffles[going], rows[going], starts[going]
                 running, ends, best = running[going], ends[going], best[going]
                 if not len(shuffles):
                     break
-        names = ("shuffle", "time", "configuration", "before")
+        names = ("shuffle", "time", "configuration", "fall", "is_pick")
         columns = map(np.concatenate, zip(*steps, strict=True))
         return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
@@ -198,6 +226,7 @@ class Baseline:
         self._sign = results.sign
         self._grids: dict[int, ExpectedGrid] = {}
         self._firsts = results.first_runs
+        self.under_caps = under_caps(results)
         self.period = period_of_seeds(self._firsts)
         self.most_grids = min(self.period, _MOST_TRAINING_SEEDS)
         # By trials, all runs cost the same and come one after another.
@@ -212,8 +241,10 @@ class Baseline:
         """Return the grid on the runs that a search with this seed meets."""
         turn = seed % self.period
         if turn not in self._grids:
-            met = self._runs.iloc[run_met(turn, self._firsts[:-1], self._firsts[1:])]
-            self._grids[turn] = ExpectedGrid(met, self._sign, self._workers, self._draws)
+            met = run_met(turn, self._firsts[:-1], self._firsts[1:])
+            self._grids[turn] = ExpectedGrid(
+                self._runs.iloc[met], self.under_caps[met], self._sign, self._workers, self._draws
+            )
         return self._grids[turn]
 
     @property
@@ -228,9 +259,10 @@ class Baseline:
 
 
 def expected_best(results: Results) -> pd.DataFrame:
-    """Return random search's exact expected best at each trial. A failure counts as worst."""
+    """Return random search's exact expected best at each trial. What is no pick counts as worst."""
     firsts, sign, trials = results.first_runs, results.sign, results.most_trials
-    merits = (results.runs["score"].fillna(results.table.worst_score) * sign).to_numpy()
+    scores = results.runs["score"].where(under_caps(results)[:, -1])
+    merits = (scores.fillna(results.table.worst_score) * sign).to_numpy()
     period = period_of_seeds(firsts)
     turns = Counter(seed % period for seed in results.searches["seed"].unique().tolist())
     by_turn = [merits[run_met(turn, firsts[:-1], firsts[1:])] for turn in turns]

@@ -17,7 +17,10 @@ from hpsearch.analysis.yardstick import Yardstick
 from hpsearch.results.results import Results
 from hpsearch.space import Floats, Indices
 
-type Withheld = Literal["sparse", "equal scores", "short horizon", "no baseline"]
+type Withheld = Literal["sparse", "equal scores", "few eligible", "short horizon", "no baseline"]
+
+FEWEST_ELIGIBLE = 5
+"""The configurations within the limits that a verdict needs."""
 
 
 class Contestant:
@@ -27,20 +30,27 @@ class Contestant:
         self.searcher, self._baseline = searcher, baseline
         self.yardstick = Yardstick.for_seeds(baseline, searcher.seeds)
         order = searcher.budget_clock.argsort(axis=1, kind="stable")
-        best = np.maximum.accumulate(np.take_along_axis(searcher.merit, order, 1), axis=1)
-        self._held = self.log_ranks(np.pad(best, ((0, 0), (1, 0)), constant_values=-np.inf))
+        merits, runs = (np.take_along_axis(m, order, 1) for m in (searcher.merit, searcher.runs))
+        caps = baseline.under_caps.T
+        self._held = np.zeros((len(merits), merits.shape[1] + 1))
+        """Each search's log rank at the start and after each trial, as a mean over the caps."""
+        for cap, under in enumerate(caps):
+            best = np.maximum.accumulate(np.where(under[runs], merits, -np.inf), axis=1)
+            best = np.pad(best, ((0, 0), (1, 0)), constant_values=-np.inf)
+            for grid, rows in self.by_training_seed():
+                self._held[rows] += grid.log_ranks(best[rows], cap) / len(caps)
         self._changes = np.take_along_axis(searcher.budget_clock, order, 1)
         self._areas: dict[float, Floats] = {}
 
     def by_training_seed(self) -> Iterator[tuple[ExpectedGrid, Indices]]:
         return self._baseline.by_training_seed(self.searcher.seeds)
 
-    def log_ranks(self, merits: Floats) -> Floats:
-        """Rank each search's row of merits among the runs that it meets."""
-        logs = np.empty(merits.shape)
-        for grid, rows in self.by_training_seed():
-            logs[rows] = grid.log_ranks(merits[rows])
-        return logs
+    def log_ranks(self, moments: Floats) -> Floats:
+        """Return each search's log rank at each of these rising moments."""
+        held = np.repeat(self._held[:, :1], len(moments) + 1, axis=1)
+        slots = np.searchsorted(moments, self._changes)
+        np.minimum.at(held, (np.arange(len(held))[:, None], slots), self._held[:, 1:])
+        return np.minimum.accumulate(held[:, :-1], axis=1)
 
     def areas(self, horizon: float) -> Floats:
         """Return each search's mean log rank. One that has ended keeps its last rank."""
@@ -133,6 +143,8 @@ class Contest:
             return "sparse"
         if self.results.runs["score"].nunique(dropna=False) == 1:
             return "equal scores"
+        if self.results.metadata.limits and self.results.eligible.sum() < FEWEST_ELIGIBLE:
+            return "few eligible"
         if not self.is_long_enough(self.horizon):
             return "short horizon"
         if self.rival_name and self.rival_name not in self._ranked:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hpsearch.analysis import statistics
-from hpsearch.analysis.landscape import configurations, varying
+from hpsearch.analysis.landscape import candidates, configurations, varying
 from hpsearch.analysis.levels import levels
 from hpsearch.analysis.ranking import Ranking, fastest_first
 from hpsearch.analysis.trajectories import Trajectories
@@ -17,6 +17,7 @@ from hpsearch.space import Floats
 
 BASELINE = "shuffled grid, expected"
 """The line that stands for the baseline."""
+FRONT = "the table's front"
 type Line = tuple[str, str, pd.DataFrame]
 """A figure's name, a line's name and its points."""
 
@@ -96,7 +97,7 @@ def of_table(results: Results) -> Iterator[Line]:
     if (epochs := results.epochs).empty:
         return
     yield "learning-curves", "all runs", _quartiles(epochs["score"], epochs["epoch"])
-    for place, best in enumerate(rows["merit"].nlargest(_BEST_CURVES).index, 1):
+    for place, best in enumerate(candidates(results)["merit"].nlargest(_BEST_CURVES).index, 1):
         of_best = epochs[epochs["run"].isin(range(*results.first_runs[best : best + 2]))]
         means = of_best.groupby("epoch")["score"].mean()
         points = pd.DataFrame({"x": means.index, "y": means.to_numpy()})

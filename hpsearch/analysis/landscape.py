@@ -37,19 +37,18 @@ class Landscape:
 
 
 def survey(results: Results, tolerance: float | None, val_size: int | None) -> Landscape:
-    rows = configurations(results)
+    rows, eligible = configurations(results), candidates(results).dropna(subset="mean_score")
     error = _sampling_error(results, val_size)
     tested = rows[["mean_score", "test_score"]].dropna()
     agreement = math.nan
     if len(tested) > 2 and tested.nunique().min() > 1:
         agreement = tested["mean_score"].corr(tested["test_score"], "spearman")
-    distances = (rows["mean_score"] - results.table.best_score).abs()
-    good = are_good(results, results.runs["mean_score"], tolerance)
+    distances = (eligible["mean_score"] - results.table.best_score).abs()
     return Landscape(
         varying=varying(results, rows),
-        top=rows.dropna(subset="mean_score").nlargest(_TOP, "merit"),
+        top=eligible.nlargest(_TOP, "merit"),
         failed=results.runs[results.runs["score"].isna()].head(_TOP),
-        good=results.runs["configuration"][good].nunique(),
+        good=int(are_good(results, eligible["mean_score"], tolerance).sum()),
         agreement=agreement,
         sampling_error=error,
         within_error=int((distances <= error).sum()) - 1 if error else 0,
@@ -63,10 +62,22 @@ def configurations(results: Results) -> pd.DataFrame:
     runs = results.runs
     means = runs[["test_score", "train_seconds"]].groupby(runs["configuration"])
     rows = runs.drop_duplicates("configuration").set_index("configuration")
+    outcomes = results.outcomes.groupby(runs["configuration"]).mean().add_prefix("outcome_")
+    rows[outcomes.columns] = outcomes
     return rows.assign(
         test_score=means["test_score"].mean().where(means["test_score"].count() == means.size()),
         train_seconds=means["train_seconds"].mean(),
         merit=rows["mean_score"].fillna(results.table.worst_score) * results.sign,
+    )
+
+
+def candidates(results: Results) -> pd.DataFrame:
+    """Return the same, with each configuration that breaks a limit scored as if it had failed."""
+    rows = configurations(results)
+    worst = results.table.worst_score * results.sign
+    return rows.assign(
+        mean_score=rows["mean_score"].where(results.eligible),
+        merit=rows["merit"].where(results.eligible, worst),
     )
 
 
@@ -79,8 +90,9 @@ def varying(results: Results, rows: pd.DataFrame) -> list[str]:
 def are_good(results: Results, scores: pd.Series[float], tolerance: float | None) -> Flags:
     """Flag the scores within `tolerance` of the best configuration, or else in the top 5%."""
     merits = results.runs["mean_score"].to_numpy()[results.first_runs[:-1]] * results.sign
-    ordered = -np.sort(-merits[~np.isnan(merits)])
-    count = min(math.ceil(_GOOD_SHARE * len(merits) - 1e-9), len(ordered))
+    ordered = -np.sort(-merits[results.eligible])
+    size = int(results.within_limits.sum())
+    count = min(math.ceil(_GOOD_SHARE * size - 1e-9), len(ordered))
     threshold = ordered[count - 1] if tolerance is None else ordered[0] - tolerance
     return at_least(scores.to_numpy() * results.sign, threshold, ordered[0])
 

@@ -95,9 +95,7 @@ def _ranks(contest: Contest) -> dict[str | None, pd.DataFrame]:
         None: pd.DataFrame({"x": moments, "y": np.exp(expected)})
     }
     for name, contestant in contest.measured.items():
-        searcher = contestant.searcher
-        logs = contestant.log_ranks(searcher.best_merits(searcher.budget_clock, moments))
-        typical, low, high = np.exp(statistics.mean_band(logs))
+        typical, low, high = np.exp(statistics.mean_band(contestant.log_ranks(moments)))
         ranks[name] = pd.DataFrame({"x": moments, "y": typical})
         if name in contest.ranked:
             ranks[name] = ranks[name].assign(low=low.clip(min=1), high=high)

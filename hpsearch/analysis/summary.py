@@ -142,7 +142,8 @@ def _costs(results: Results, searcher: Trajectories) -> dict[str, Estimate]:
 def regrets(results: Results, picks: pd.DataFrame, seeds: Indices) -> Floats:
     """Return how far each search's pick is from the best. No pick counts as the worst score."""
     scores = results.mean_scores(picks).reindex(seeds, fill_value=results.table.worst_score)
-    return np.asarray((scores - results.table.best_score).abs(), float)
+    # One run can be within the limits though its better configuration, on average, is not.
+    return np.asarray(((results.table.best_score - scores) * results.sign).clip(lower=0), float)
 
 
 def checkpoints(results: Results, trajectories: dict[str, Trajectories]) -> pd.DataFrame:

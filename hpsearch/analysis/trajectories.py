@@ -20,6 +20,7 @@ class Trajectories:
     trials: pd.DataFrame
     merit: Floats
     """The score, negated where lower is better; -inf for a trial that cannot be a pick."""
+    runs: Indices
     clock: Floats
     """When each trial ended, in seconds or else in trainings. Infinite after the search's end."""
     trials_spent: Floats
@@ -50,7 +51,8 @@ class Trajectories:
         merit = matrix(pick_merits(trials, results.sign).fillna(-np.inf), -np.inf)
         clock, spent = matrix(trials["clock"], np.inf), matrix(trials["trials_spent"], np.inf)
         budget_clock = spent if results.by_trials else clock
-        return Trajectories(searches, trials, merit, clock, spent, budget_clock, results.sign)
+        runs = matrix(trials["run"], 0)
+        return Trajectories(searches, trials, merit, runs, clock, spent, budget_clock, results.sign)
 
     @property
     def seeds(self) -> Indices:

@@ -37,8 +37,8 @@ class Yardstick:
 
         For a bound of an interval, `leeway` gives what to add to the grid's area at each horizon.
         """
-        size = len(next(iter(self.weights)).runs)
-        area = min(area, math.log(size)) - 1e-12
+        start = sum(weight * grid.start for grid, weight in self.weights.items())
+        area = min(area, start) - 1e-12
         if area <= 0:
             return math.inf
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hpsearch import replay, searchers, space, surrogate
+from hpsearch import aims, replay, searchers, space, surrogate
 from hpsearch.disk import written_whole
 from hpsearch.options import ReplayOptions
 from hpsearch.replay.batch import Batch, Replayed
@@ -22,7 +22,7 @@ from hpsearch.usercode.digests import source_digest
 
 # A clone can change between two replays while its version number stays. The code that reads a
 # table is not here, since the objective's digest covers all that it hands to a search.
-_DECIDING_CODE = (space, searchers, picks, costs, surrogate, replay)
+_DECIDING_CODE = (aims, space, searchers, picks, costs, surrogate, replay)
 
 
 class Store:

@@ -3,7 +3,7 @@
 import bisect
 import hashlib
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,9 @@ class Objective:
     """A run's epochs rise, but not all need be recorded."""
     epoch_scores: Floats
     epoch_seconds: Floats
+    run_metrics: Floats = field(default_factory=lambda: np.empty(0), kw_only=True)
+    """A column for each of `space.outcomes`."""
+    epoch_metrics: Floats = field(default_factory=lambda: np.empty(0), kw_only=True)
 
     @staticmethod
     def of(table: Table, rules: ReplayOptions) -> Objective:
@@ -39,7 +42,7 @@ class Objective:
         space = table.space
         if rules.encoding != "auto":
             space = space.encoded(ordered=rules.encoding == "ordered")
-        return Objective(
+        objective = Objective(
             space=space,
             worst_score=table.worst_score(rules.epoch),
             native_failures=rules.failures == "native",
@@ -52,13 +55,20 @@ class Objective:
             epoch_scores=table.epochs["score"].to_numpy(),
             epoch_seconds=table.epochs["train_seconds"].to_numpy(),
         )
+        if not space.outcomes:
+            return objective
+        return replace(
+            objective,
+            run_metrics=table.run_outcomes(space.outcomes, rules.epoch).to_numpy(float),
+            epoch_metrics=table.outcomes_so_far(space.outcomes).to_numpy(float),
+        )
 
     def digest(self) -> str:
         """Return a hash of all that a search could learn."""
         space = self.space
         facts = (space.parameters, space.maximize, space.epochs, self.worst_score)
         digest = hashlib.sha256(repr(facts).encode())
-        for value in [space.recorded, *(getattr(self, field.name) for field in fields(self))]:
+        for value in [space.recorded, *(getattr(self, entry.name) for entry in fields(self))]:
             if isinstance(value, np.ndarray):
                 digest.update(repr(value.shape).encode() + value.tobytes())
         return digest.hexdigest()
@@ -146,15 +156,24 @@ class Objective:
     def finished(self, run: int) -> Outcome:
         if (outcome := self._outcomes.get(run)) is None:
             score, seconds = self.scores.item(run), self.seconds.item(run)
-            outcome = self._outcomes[run] = self._outcome(score, seconds, self.worst_score)
+            outcome = self._outcome(score, seconds, self.worst_score)
+            outcome = self._outcomes[run] = self._with_metrics(outcome, self.run_metrics, run)
         return outcome
 
     def stopped(self, run: int, epochs: int, score: float) -> Outcome:
-        return self._outcome(score, self.cost(run, 0, epochs), self._worst_of_any_epoch)
+        outcome = self._outcome(score, self.cost(run, 0, epochs), self._worst_of_any_epoch)
+        return self._with_metrics(outcome, self.epoch_metrics, self._row_after(run, epochs) - 1)
 
     def pruned(self, run: int, epochs: int) -> Outcome:
         score = self.score_at(run, epochs)
-        return Outcome(score, self._loss(score), self.cost(run, 0, epochs), "pruned")
+        outcome = Outcome(score, self._loss(score), self.cost(run, 0, epochs), "pruned")
+        return self._with_metrics(outcome, self.epoch_metrics, self._row_after(run, epochs) - 1)
+
+    def _with_metrics(self, outcome: Outcome, metrics: Floats, row: int) -> Outcome:
+        if not metrics.size:
+            return outcome
+        named = zip(self.space.outcomes, metrics[row].tolist(), strict=True)
+        return replace(outcome, metrics=frozendict(named))
 
     @cached_property
     def _worst_of_any_epoch(self) -> float:

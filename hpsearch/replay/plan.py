@@ -38,8 +38,8 @@ class Plan:
     ) -> None:
         self.member = member
         self._rules = rules
-        self._table = table = member.load()
-        self._budget, estimated = check_replayable(table, specs, rules)
+        table, self._budget, estimated = check_replayable(member.load(), specs, rules)
+        self._table = table
         if estimated:
             self.objective: Objective = ModelObjective.of(table, rules)
             self.replay_batch = replay_on_models
@@ -136,6 +136,8 @@ class Plan:
             processor=" and ".join(sorted(set(searches["processor"]))),
             seed_offset=self._first_seed - rules.first_seed,
             unfinished_picks=rules.epoch == "best",
+            limits=table.space.limits,
+            trade_off=table.space.trade_off,
         )
         runs = run_frame(table, rules.epoch)
         epochs = table.epochs[["run", "epoch", "score", "test_score"]]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from hpsearch.errors import UserError
 from hpsearch.options import ReplayOptions
+from hpsearch.replay.aimed_table import with_aims
 from hpsearch.replay.batch import isolated
 from hpsearch.replay.budgets import TIME_HINT, parse_budget, seed_count
 from hpsearch.replay.modelled import ModelObjective
@@ -19,6 +20,8 @@ _MOST_TRIALS_IN_ALL = 100_000_000
 
 
 class Replayable(NamedTuple):
+    table: Table
+    """With any limits and trade-off."""
     budget: Budget
     estimated: bool
 
@@ -34,7 +37,13 @@ def check_replayable(table: Table, specs: list[Spec], rules: ReplayOptions) -> R
         raise UserError(f"--workers needs training times, and {table.name} has none. {TIME_HINT}")
     estimated = is_estimated(table, rules)
     if estimated:
+        if rules.limits or rules.trade_off:
+            raise UserError(
+                f"--limit and --trade-off need a grid. {table.name} is a sample of its space, and "
+                "the model that stands in for its other runs predicts only scores and times."
+            )
         check_random_draws(table)
+    table = with_aims(table, rules)
     budget = parse_budget(rules, table)
     trials = budget.expected_trials * sum(seed_count(spec, rules) for spec in specs)
     if trials > _MOST_TRIALS_IN_ALL:
@@ -42,7 +51,7 @@ def check_replayable(table: Table, specs: list[Spec], rules: ReplayOptions) -> R
             f"That is {trials:,} trials, and the limit is {_MOST_TRIALS_IN_ALL:,} for a table. "
             "Lower --seeds or --budget."
         )
-    return Replayable(budget, estimated)
+    return Replayable(table, budget, estimated)
 
 
 def try_out(spec: Spec, table: Table, objective: Objective, effort: Effort) -> SearcherRecord:

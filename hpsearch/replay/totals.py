@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from hpsearch.aims import are_within
 from hpsearch.options import Epoch, ReplayOptions
 from hpsearch.results.picks import SEARCH, choose_picks, epoch_rows, pick_merits, pick_tests
 from hpsearch.table.table import Table
@@ -17,7 +18,10 @@ def run_frame(table: Table, epoch: Epoch) -> pd.DataFrame:
     runs = table.runs(epoch)
     runs["mean_score"] = table.mean_scores(epoch)[runs["configuration"]]
     runs["best"] = runs["configuration"].isin(table.best(epoch))
-    return runs.join(table.parameter_frame("param_"), on="configuration").reset_index()
+    if table.space.limits:
+        runs["mean_within_limits"] = table.within_limits(epoch)[runs["configuration"]]
+    runs = runs.join(table.parameter_frame("param_"), on="configuration")
+    return runs.join(table.run_outcomes(table.outcomes, epoch).add_prefix("outcome_")).reset_index()
 
 
 def add_totals(
@@ -94,6 +98,9 @@ def add_totals(
 
     values = table.parameter_frame("param_")
     trials = trials.join(values, on="configuration")
+    if table.space.outcomes:
+        outcomes = table.run_outcomes(table.space.outcomes, rules.epoch).add_prefix("outcome_")
+        trials = trials.join(outcomes, on="run")
     leading = [*SEARCH, "iteration", *values.columns]
     return trials[[*leading, *trials.columns.drop(leading)]], rows.join(values, on="configuration")
 
@@ -137,6 +144,10 @@ def _add_pick_scores(trials: pd.DataFrame, table: Table, epoch: Epoch) -> None:
         rows = records[epoch_rows(table.epochs, trials["run"], epochs)]
         scores = pd.Series(table.epochs["score"].to_numpy()[rows], trials.index)
         epochs = pd.Series(table.epochs["epoch"].to_numpy()[rows], trials.index)
+    if limits := table.space.limits:
+        within = are_within(limits, table.run_outcomes(table.space.outcomes, epoch))
+        trials["within_limits"] = within[trials["run"]]
+        scores = scores.where(trials["within_limits"])
     trials["pick_score"] = scores
     trials["pick_epoch"] = epochs.where(scores.notna()).astype(float)
 

@@ -135,6 +135,10 @@ class _Composer:
             tables = [grid.importance(advice)]
             yield Section("Where to search next", paragraphs, tables, in_terminal=True)
             yield Section("The best recorded rows", tables=[self._top_table()])
+        if terms.trade_off:
+            front = grid.front(self._table, self._analysis.front, self._landscape, terms)
+            figures = self._figures("pareto-front")
+            yield Section("The trade-off", tables=[front], plots=figures, in_terminal=True)
         if self._is_judged:
             totals = searcher_tables.whole_searches(self._rows, terms)
             # Searches that end at the horizon add little to the main table.

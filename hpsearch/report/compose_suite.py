@@ -56,7 +56,7 @@ class _SuiteComposer:
             by_trials=not any(member.budget.seconds for member in members.values()),
             rival=options.rival,
             in_shares=True,
-        )
+        ).with_aims(self._metadata)
         self._caveats = [
             *suite_verdict.on_estimates(members),
             *bibliography.caveats(*members.values()),
@@ -133,7 +133,10 @@ class _SuiteComposer:
         return across.main(rows, self._terms, [*caption, *self._caveats], footnotes)
 
     def _sections(self, left_over: list[str], links: dict[str, str]) -> Iterator[Section]:
-        remarks = [*left_over, *suite_verdict.notes(self._members, self._standings, self._terms)]
+        remarks = [
+            *left_over,
+            *suite_verdict.notes(self._members, self._metadata, self._standings, self._terms),
+        ]
         if remarks:
             yield Section("Notes", remarks, in_terminal=True)
         pages = [links[name] for name in self._members]

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from hpsearch.aims import Limit, TradeOff
 from hpsearch.options import ReplayOptions, ReportOptions
 from hpsearch.results.costs import Budget
 from hpsearch.searchers.registry import PLUG_IN, REGISTRY, Entry
@@ -18,6 +19,8 @@ class SearcherRecord(BaseModel, frozen=True):
     startup_trials: int | None
     accelerated: bool
     chooses_epochs: bool = False
+    reads_limits: bool = False
+    reads_trade_off: bool = False
 
     @property
     def stops_early(self) -> bool:
@@ -74,5 +77,8 @@ class Metadata(BaseModel, frozen=True):
     """In a suite: how far above --first-seed this table's seeds start."""
     earlier_rules: bool = False
     """Whether it was replayed before format 3, with another encoding, default budget and cap."""
+    limits: tuple[Limit, ...] = ()
+    """With any, the best configuration in `table` is the best within them."""
+    trade_off: TradeOff | None = None
     model: ModelRecord | None = None
     """With one, every figure on a searcher is an estimate."""

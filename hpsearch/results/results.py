@@ -6,7 +6,9 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from hpsearch.aims import outcomes_named
 from hpsearch.errors import unknown
 from hpsearch.options import ReplayOptions
 from hpsearch.results.costs import average_run
@@ -58,6 +60,25 @@ class Results:
     def first_runs(self) -> Indices:
         """Where each configuration's runs start, and where the last one's end."""
         return np.searchsorted(self.runs["configuration"], range(self.table.configurations + 1))
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """Each run's values of the outcomes that the limits and the trade-off name."""
+        names = outcomes_named(self.metadata.limits, self.metadata.trade_off)
+        return self.runs[[f"outcome_{name}" for name in names]].set_axis(names, axis=1)
+
+    @cached_property
+    def within_limits(self) -> NDArray[np.bool_]:
+        """Whether each configuration's mean outcomes are within any limits."""
+        if not self.metadata.limits:
+            return np.ones(self.table.configurations, bool)
+        return self.runs["mean_within_limits"].to_numpy()[self.first_runs[:-1]]
+
+    @cached_property
+    def eligible(self) -> NDArray[np.bool_]:
+        """Whether each configuration is within them and has a score."""
+        scored = self.runs["mean_score"].notna().to_numpy()[self.first_runs[:-1]]
+        return np.asarray(scored & self.within_limits)
 
     @cached_property
     def horizon(self) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from nevergrad.optimization import metamodel
 
 from hpsearch.errors import UserError, unknown
+from hpsearch.searchers.aimed import Losses
 from hpsearch.searchers.protocol import Effort, Outcome, Pending, Proposal
 from hpsearch.searchers.rehearsal import NOT_REPEATABLE
 from hpsearch.space import Space
@@ -22,6 +23,7 @@ _UNSEEDED = {"CmaFmin2", "MetaModelFmin2", "Carola8", "Carola9", "Carola10", "Ca
 class Nevergrad:
     # It starts at the middle category, and all but its discrete optimizers see them on a line.
     needs_order = True
+    reads_trade_off = True
 
     def __init__(self, space: Space, seed: int, effort: Effort, optimizer: str = "NGOpt") -> None:
         if optimizer not in ng.optimizers.registry:
@@ -30,6 +32,7 @@ class Nevergrad:
             raise UserError(NOT_REPEATABLE)
         self._space = space
         self._effort = effort
+        self._losses = Losses(space)
         self._make = ng.optimizers.registry[optimizer]
         if self._make.no_parallelization and effort.workers > 1:
             raise UserError(f"{optimizer} needs each result before its next trial. Use one worker.")
@@ -58,4 +61,4 @@ class Nevergrad:
 
     def tell(self, point: Proposal, outcome: Outcome) -> None:
         optimizer, candidate = self._pending.pop(point)
-        optimizer.tell(candidate, outcome.loss)
+        optimizer.tell(candidate, self._losses.of(outcome))

@@ -10,6 +10,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, IntD
 from optuna.trial import TrialState
 
 from hpsearch.errors import UserError, unknown
+from hpsearch.searchers.aimed import Losses, excesses
 from hpsearch.searchers.keywords import KnownOptions, keyword_options, parameters_of, setting
 from hpsearch.searchers.protocol import Outcome, Pending, Proposal
 from hpsearch.space import INACTIVE, Space
@@ -20,6 +21,13 @@ _PRUNERS: dict[str, type[pruners.BasePruner]] = {
     "hyperband": pruners.HyperbandPruner,
 }
 _PRUNER_OPTION = "pruner."
+# Those that go by constraints and by several directions. Others ignore them, or raise.
+_AIMING_SAMPLERS = (
+    samplers.TPESampler,
+    samplers.GPSampler,
+    samplers.NSGAIISampler,
+    samplers.NSGAIIISampler,
+)
 
 
 class _NeverChanged:
@@ -63,11 +71,17 @@ class OptunaSearcher:
         }
 
         self._pending: Pending[optuna.Trial] = Pending()
+        sampler = self._sampler(seed, options)
+        self.reads_limits = isinstance(sampler, _AIMING_SAMPLERS)
+        # A study with several directions takes no epoch's score.
+        self.reads_trade_off = self.reads_limits and not self.prunes
+        self._losses = Losses(space) if space.trade_off and self.reads_trade_off else None
+        direction: Any = "maximize" if space.maximize else "minimize"
         self._study = optuna.create_study(
             # Hyperband draws its brackets from the name, which is otherwise random.
             study_name=f"seed-{seed}",
-            direction="maximize" if space.maximize else "minimize",
-            sampler=self._sampler(seed, options),
+            directions=["minimize", "minimize"] if self._losses else [direction],
+            sampler=sampler,
             pruner=_PRUNERS[pruner](**pruner_options) if pruner else None,
         )
 
@@ -107,8 +121,11 @@ class OptunaSearcher:
 
     def tell(self, point: Proposal, outcome: Outcome) -> None:
         trial = self._pending.pop(point)
+        if self._space.limits and self.reads_limits:
+            for number, excess in enumerate(excesses(self._space, point, outcome)):
+                trial.set_constraint(str(number), excess)
         if outcome.state == "complete":
-            self._study.tell(trial, outcome.score)
+            self._study.tell(trial, self._losses.of(outcome) if self._losses else outcome.score)
         else:
             state = TrialState.PRUNED if outcome.state == "pruned" else TrialState.FAIL
             self._study.tell(trial, state=state)
@@ -131,6 +148,14 @@ class OptunaRandom(OptunaSearcher):
 
 class OptunaGp(OptunaSearcher):
     make_sampler = samplers.GPSampler
+
+
+class OptunaNsga2(OptunaSearcher):
+    make_sampler = samplers.NSGAIISampler
+
+    def __init__(self, space: Space, seed: int, **options: Any) -> None:
+        super().__init__(space, seed, **options)
+        self.startup_trials = setting("population_size", options, self.options({}))
 
 
 class OptunaQmc(OptunaSearcher):

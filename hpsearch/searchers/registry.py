@@ -113,6 +113,11 @@ _ONE_EPOCH = """@inproceedings{egele2023epoch,
   author = {Egel{\\'e}, Romain and Guyon, Isabelle and Sun, Yixuan and Balaprakash, Prasanna},
   title = {Is One Epoch All You Need for Multi-Fidelity Hyperparameter Optimization?},
   booktitle = {31st European Symposium on Artificial Neural Networks}, year = {2023}}"""
+_NSGA2 = """@article{deb2002nsga2,
+  author = {Deb, Kalyanmoy and Pratap, Amrit and Agarwal, Sameer and Meyarivan, T.},
+  title = {A Fast and Elitist Multiobjective Genetic Algorithm: {NSGA-II}},
+  journal = {IEEE Transactions on Evolutionary Computation},
+  volume = {6}, number = {2}, pages = {182--197}, year = {2002}}"""
 
 _baseline = partial(Entry, quick=True, baseline=True)
 _brackets = partial(
@@ -189,6 +194,7 @@ REGISTRY = {
     "optuna-gp": Entry(
         "optuna:OptunaGp", "Gaussian process, log EI", (OPTUNA, Library("torch")), "gp"
     ),
+    "optuna-nsga2": _optuna("optuna:OptunaNsga2", "NSGA-II, a genetic algorithm", method=_NSGA2),
     "optuna-qmc": _optuna("optuna:OptunaQmc", "Sobol sequence"),
     "smac": _smac("smac:Smac", "random forest, log EI"),
     "smac-hyperband": _smac("smac:SmacHyperband", "Hyperband, drawing by SMAC's forest"),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hpsearch.searchers.protocol import Effort, Outcome, Proposal
+from hpsearch.space import Space
 
 NOT_REPEATABLE = (
     "its optimizer makes other trials each time that a seed is replayed, so nobody could check "
@@ -15,12 +16,12 @@ NOT_REPEATABLE = (
 )
 
 
-def repeats_itself(build: Callable[[], Any], effort: Effort) -> bool:
+def repeats_itself(build: Callable[[], Any], space: Space, effort: Effort) -> bool:
     """Tell whether two searches make the same proposals. It seeds the global random states."""
-    return _proposals(build, effort) == _proposals(build, effort)
+    return _proposals(build, space, effort) == _proposals(build, space, effort)
 
 
-def _proposals(build: Callable[[], Any], effort: Effort) -> list[Proposal]:
+def _proposals(build: Callable[[], Any], space: Space, effort: Effort) -> list[Proposal]:
     random.seed(0)
     np.random.seed(0)
     searcher = build()
@@ -32,5 +33,6 @@ def _proposals(build: Callable[[], Any], effort: Effort) -> list[Proposal]:
         if len(in_flight) == effort.workers:
             point = in_flight.popleft()
             loss = float(np.sin(np.dot(point, np.sqrt(np.arange(len(point)) + 2))))
-            searcher.tell(point, Outcome(loss, loss, 1.0, "complete"))
+            metrics = dict.fromkeys(space.outcomes, float(sum(point)))
+            searcher.tell(point, Outcome(loss, loss, 1.0, "complete", metrics))
     return proposals

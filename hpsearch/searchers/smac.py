@@ -11,6 +11,7 @@ from smac import HyperparameterOptimizationFacade, MultiFidelityFacade, Scenario
 from smac.main.exceptions import ConfigurationSpaceExhaustedException
 from smac.runhistory import TrialInfo, TrialValue
 
+from hpsearch.searchers.aimed import Losses
 from hpsearch.searchers.halving import check_schedule
 from hpsearch.searchers.protocol import Effort, Outcome, Train
 from hpsearch.space import INACTIVE, Space
@@ -20,6 +21,7 @@ class Smac:
     facade: ClassVar[Any] = HyperparameterOptimizationFacade
     # Its first trials follow a Sobol sequence over the categories' indices.
     needs_order = True
+    reads_trade_off = True
     _scenario_options: Mapping[str, int] = {}
     _intensifier_options: Mapping[str, int] = {}
 
@@ -32,6 +34,7 @@ class Smac:
         retrain_after: int = 8,
     ) -> None:
         self._space = space
+        self._losses = Losses(space)
         self._pending: dict[Train, TrialInfo] = {}
         # A facade saves its scenario when it is built, and after that only if `tell` asks.
         with TemporaryDirectory(prefix="hpsearch-") as folder:
@@ -39,6 +42,7 @@ class Smac:
                 _configuration_space(space),
                 output_directory=Path(folder),
                 deterministic=True,
+                objectives=["loss", "second"] if space.trade_off else "cost",
                 n_trials=effort.trials,
                 seed=seed,
                 **self._scenario_options,
@@ -70,7 +74,8 @@ class Smac:
         return request
 
     def tell(self, request: Train, outcome: Outcome) -> None:
-        self._smac.tell(self._pending.pop(request), TrialValue(outcome.loss), save=False)
+        value = TrialValue(self._losses.of(outcome))
+        self._smac.tell(self._pending.pop(request), value, save=False)
 
 
 class SmacHyperband(Smac):

@@ -18,9 +18,10 @@ from typing import Any
 
 from hpsearch.assignments import parse_assignments, split_outside_brackets
 from hpsearch.errors import UserError, needs_extra, own_traceback, unknown
+from hpsearch.searchers.aimed import Penalized
 from hpsearch.searchers.keywords import KnownOptions, keyword_options, mismatch
 from hpsearch.searchers.order import in_drawn_order
-from hpsearch.searchers.protocol import Effort, Factory, Searcher
+from hpsearch.searchers.protocol import Abilities, Effort, Factory, Searcher
 from hpsearch.searchers.registry import PLUG_IN, REGISTRY, Entry
 from hpsearch.searchers.rehearsal import NOT_REPEATABLE, repeats_itself
 from hpsearch.space import Space
@@ -127,8 +128,13 @@ class Spec:
         """Build the searcher of one seed, whose proposals are points of `space`."""
         build = functools.partial(self._build, seed=seed, effort=effort)
         if self.entry.baseline:
-            return build(space)
-        return in_drawn_order(build, space, seed, self.needs_order)
+            searcher = build(space)
+        else:
+            searcher = in_drawn_order(build, space, seed, self.needs_order)
+        if not space.limits or Abilities.of(searcher).reads_limits:
+            return searcher
+        # The caller refuses what is no searcher, for what it lacks.
+        return Penalized(searcher, space) if isinstance(searcher, Searcher) else searcher
 
     def _build(self, space: Space, seed: int, effort: Effort) -> Searcher:
         if self.entry.plans_ahead:
@@ -146,7 +152,7 @@ class Spec:
         """Refuse a library's optimizer that makes other trials when a seed is replayed."""
         if not self.entry.rehearsed:
             return
-        if not repeats_itself(functools.partial(self.build, space, 0, effort), effort):
+        if not repeats_itself(functools.partial(self.build, space, 0, effort), space, effort):
             raise UserError(NOT_REPEATABLE)
 
     def noting_helpers(self) -> AbstractContextManager[None]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hpsearch.aims import TIME, are_within
 from hpsearch.options import Epoch
 from hpsearch.space import Floats, Indices, Space, Value
 from hpsearch.table.cache import Manifest
@@ -109,9 +110,34 @@ class Table:
         scores = runs["score"].fillna(self.worst_score(epoch)).groupby(runs["configuration"]).mean()
         return scores.where(runs.groupby("configuration")["score"].count() > 0).to_numpy()
 
+    def outcomes_so_far(self, names: list[str]) -> pd.DataFrame:
+        """Return each outcome's latest value in its run, row for row with `epochs`."""
+        run = self.epochs["run"]
+        so_far = self.metrics.reindex(columns=names).groupby(run).ffill()
+        if TIME in names:
+            so_far[TIME] = self.epochs["train_seconds"].groupby(run).cumsum()
+        return so_far
+
+    def run_outcomes(self, names: list[str], epoch: Epoch = "last") -> pd.DataFrame:
+        """Return each run's outcomes as of its scored epoch, or else its last. Time is in all."""
+        so_far = self.outcomes_so_far(names)
+        at_end = so_far.iloc[self._scored_rows("last")].reset_index(drop=True)
+        scored = so_far.iloc[self._scored_rows(epoch)].reset_index(drop=True)
+        if TIME in names:
+            scored[TIME] = np.nan
+        return scored.fillna(at_end)
+
+    def within_limits(self, epoch: Epoch = "last") -> NDArray[np.bool_]:
+        """Flag the configurations whose mean outcomes are within any limits."""
+        configurations = self.epochs["configuration"].to_numpy()[self.run_starts]
+        means = self.run_outcomes(self.space.outcomes, epoch).groupby(configurations).mean()
+        return are_within(self.space.limits, means)
+
     def best(self, epoch: Epoch = "last") -> Indices:
-        """Return the configurations with the top mean score."""
+        """Return the configurations with the top mean score, among those within any limits."""
         merit = self.mean_scores(epoch) * self.sign
+        if self.space.limits:
+            merit[~self.within_limits(epoch)] = np.nan
         return np.flatnonzero(at_least(merit, np.nanmax(merit)))
 
     def values(self, configuration: int) -> dict[str, Value]:

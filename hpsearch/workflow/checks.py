@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hpsearch.errors import UserError, unknown
-from hpsearch.options import ReportOptions
+from hpsearch.options import ReplayOptions, ReportOptions
 from hpsearch.results.metadata import Metadata
 
 
@@ -34,13 +34,15 @@ def check_alike(tables: dict[str, Metadata]) -> None:
             )
         if first.budget == other.budget:
             del first_rules["budget"]
+        flags = {option.name: option.typed for option in ReplayOptions.declared()}
         for rule, value in first_rules.items():
             if str(value) != str(other_rules[rule]):
                 raise UserError(
-                    f"{first_name} was replayed with --{rule} {value or 'at its default'}, "
+                    f"{first_name} was replayed with {flags[rule]} {value or 'at its default'}, "
                     f"and {name} with {other_rules[rule] or 'the default'}. Replay them alike."
                 )
 
 
 def _rules_that_matter(metadata: Metadata) -> dict[str, object]:
-    return vars(replace(metadata.rules, seeds=None, first_seed=0, partial=False, sampled=False))
+    rules = replace(metadata.rules, seeds=None, first_seed=0, partial=False, sampled=False)
+    return vars(rules) | {"limits": " and ".join(sorted(map(str, metadata.limits)))}

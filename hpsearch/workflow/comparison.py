@@ -33,6 +33,7 @@ class Comparison(Reportable):
     checkpoints: regret and test score at equal trials and at equal time.
     baseline: random search's exact expected best at each trial.
     errors: the searches that raised.
+    front: with `trade_off`, the configurations of the table's Pareto front.
     by, by_curves, by_ranges: with `by`, how that parameter's values respond to tuning.
 
     An estimate on a sampled table shows no predicted score as measured. So its `summary` and
@@ -79,6 +80,10 @@ class Comparison(Reportable):
         return self.analysis.curves
 
     @property
+    def front(self) -> pd.DataFrame:
+        return self.analysis.front
+
+    @property
     def parameters(self) -> pd.DataFrame:
         advice = self.analysis.advice
         return advice.parameters if advice else pd.DataFrame()
@@ -97,6 +102,8 @@ class Comparison(Reportable):
         names += ["parameters"] if self.analysis.estimated else ["checkpoints", "baseline"]
         if output.report:
             names.append("curves")
+        if self.metadata.trade_off:
+            names.append("front")
         if self.analysis.tuning:
             names += ["by", "by_curves", "by_ranges"]
         results = self._all_results

@@ -68,7 +68,7 @@ def experiments(table, budget, workers, searches, seed_counts, most):
 
     def with_seeds(first, count):
         part = slice(first, first + count)
-        matrices = ("merit", "clock", "trials_spent", "budget_clock")
+        matrices = ("merit", "runs", "clock", "trials_spent", "budget_clock")
         cut = {name: getattr(searcher, name)[part] for name in matrices}
         chosen = Trajectories(searcher.searches[part], searcher.trials, sign=searcher.sign, **cut)
         return Contestant(chosen, contest.baseline)

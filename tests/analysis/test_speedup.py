@@ -34,7 +34,7 @@ def area_by_hand(scores, costs, order, workers, horizon):
 
 def grid_of(scores, costs, workers=1):
     runs = pd.DataFrame({"score": scores, "test_score": scores, "cost": costs})
-    return ExpectedGrid(runs, 1, workers, 2_000_000)
+    return ExpectedGrid(runs, np.ones((len(runs), 1), bool), 1, workers, 2_000_000)
 
 
 @pytest.mark.parametrize("workers", [1, 2, 9])

@@ -10,7 +10,7 @@ lazy import matplotlib
 lazy from matplotlib import ticker
 lazy from matplotlib.axes import Axes
 
-from hpsearch.analysis.curves import BASELINE
+from hpsearch.analysis.curves import BASELINE, FRONT
 
 _DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)))
 _MARKERS = "os^vDPX*"
@@ -71,6 +71,8 @@ def _line_style(name: str, labels: Mapping[str, str], length: int) -> dict[str, 
     """Choose dashes and staggered markers, which tell the lines apart without colour."""
     if name == BASELINE:
         return {"color": ink(), "linestyle": ":", "zorder": 3}
+    if name == FRONT:
+        return {"color": ink(), "linestyle": ":", "marker": ".", "zorder": 3}
     number = list(labels).index(name)
     step = max(length // 5, 1)
     return {
@@ -79,6 +81,17 @@ def _line_style(name: str, labels: Mapping[str, str], length: int) -> dict[str, 
         "marker": _MARKERS[number % len(_MARKERS)],
         "markevery": (number * length // 35 % step, step),
     }
+
+
+def fronts(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str], x: str, y: str) -> None:
+    """Draw each line as steps: a score holds until the next looser bound."""
+    lines(axes, frame, labels, x, y)
+    for line in axes.lines:
+        line.set_drawstyle("steps-post")
+    if 0 < 20 * frame["x"].min() < frame["x"].max():
+        log_scale(axes, "x")
+    else:
+        axes.locator_params(axis="x", nbins=4)
 
 
 def zoom(axes: Axes, frame: pd.DataFrame) -> None:

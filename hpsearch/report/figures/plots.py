@@ -97,6 +97,13 @@ def _time_by_iteration(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     draw.lines(axes, frame.assign(**scaled), terms.labels, "iteration", _time(terms))
 
 
+@_figure("pareto-front", "The best mean {score} under each bound: in the whole table, and among "
+         "what each searcher's median search has trained by the horizon.")  # fmt: skip
+def _front(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
+    assert terms.trade_off
+    draw.fronts(axes, frame, terms.labels, terms.trade_off.name, terms.score)
+
+
 @_figure("learning-curves", "The {score} by epoch: the median and quartiles of all runs, and the "
          "best configurations.")  # fmt: skip
 def _learning(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:

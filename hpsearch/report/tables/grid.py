@@ -1,7 +1,9 @@
 """The tables about the grid itself, and those for --by."""
 
+import numpy as np
 import pandas as pd
 
+from hpsearch.aims import TIME
 from hpsearch.analysis.estimates import Advice
 from hpsearch.analysis.landscape import Landscape
 from hpsearch.analysis.tuning import Tuning
@@ -9,6 +11,7 @@ from hpsearch.report.document import Caption, PrintedColumn, Tabular
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import (
     MISSING,
+    amount_text,
     capital,
     column,
     counted,
@@ -19,6 +22,7 @@ from hpsearch.report.text.wording import (
 from hpsearch.table.description import Description
 
 _WORST = "A failed run counts as the table's worst score."
+_MOST_OF_A_FRONT = 12
 
 
 def parameter_columns(rows: pd.DataFrame, parameters: list[str]) -> list[PrintedColumn]:
@@ -34,15 +38,39 @@ def _times(rows: pd.DataFrame, terms: Terms) -> list[PrintedColumn]:
     return _numbers(f"Training ({terms.unit})", rows["train_seconds"] / terms.unit_size, 3)
 
 
-def top(table: Description, landscape: Landscape, terms: Terms) -> Tabular:
-    rows, agreement = landscape.top, landscape.agreement
+def _configurations(rows: pd.DataFrame, landscape: Landscape, terms: Terms) -> list[PrintedColumn]:
     shown = parameter_columns(rows, landscape.varying)
+    for name in terms.outcomes:
+        if name != TIME:
+            shown.append((name, [amount_text(value) for value in rows[f"outcome_{name}"]]))
     shown += _numbers(capital(terms.score), rows["mean_score"])
     shown += _numbers(capital(terms.test), rows["test_score"])
-    shown += _times(rows, terms)
+    return shown + _times(rows, terms)
+
+
+def _among(table: Description, terms: Terms) -> str:
+    among = f", among those with {terms.limits}" if terms.limits else ""
+    return f"{among}, as means over their runs" if table.runs > table.configurations else among
+
+
+def front(table: Description, rows: pd.DataFrame, landscape: Landscape, terms: Terms) -> Tabular:
+    assert terms.trade_off
+    caption = (
+        f"The {counted(len(rows), 'configuration')} that no other beats on both {terms.score} and "
+        f"{terms.trade_off.name}{_among(table, terms)}."
+    )
+    if len(rows) > _MOST_OF_A_FRONT:
+        rows = rows.iloc[np.linspace(0, len(rows) - 1, _MOST_OF_A_FRONT).round().astype(int)]
+        caption += f" These {len(rows)} are spread along it; front.csv has them all."
+    shown = _configurations(rows, landscape, terms)
+    return Tabular("front", "The Pareto front", [caption], shown, text_columns=0)
+
+
+def top(table: Description, landscape: Landscape, terms: Terms) -> Tabular:
+    rows, agreement = landscape.top, landscape.agreement
+    shown = _configurations(rows, landscape, terms)
     best = f"The best {len(rows)} of the {table.configurations:,} configurations of {table.name}"
-    means = ", as means over their runs" if table.runs > table.configurations else ""
-    caption: Caption = [f"{best} by {terms.score}{means}."]
+    caption: Caption = [f"{best} by {terms.score}{_among(table, terms)}."]
     if pd.notna(agreement):
         caption.append(f"Over all, its rank correlation with {terms.test} is {agreement:.2f}.")
     return Tabular("top", "Top configurations", caption, shown, text_columns=0)
@@ -83,7 +111,10 @@ def by_value(tuning: Tuning, terms: Terms) -> Tabular:
         f"The median {terms.score} without tuning, its exact expected best after random trials "
         "with replacement, and its best."
     )
-    return Tabular("by-scores", f"Scores by {tuning.parameter}", [caption, _WORST], shown)
+    captions: Caption = [caption, _WORST]
+    if terms.limits:
+        captions.append(f"So does a configuration without {terms.limits}.")
+    return Tabular("by-scores", f"Scores by {tuning.parameter}", captions, shown)
 
 
 def by_details(tuning: Tuning, parameters: list[str]) -> list[Tabular]:

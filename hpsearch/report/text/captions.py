@@ -4,6 +4,7 @@ import pandas as pd
 
 from hpsearch.analysis.horizon import TARGET_CHANCE
 from hpsearch.report.document import BoldMeans, Caption
+from hpsearch.report.text import aiming_words
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.wording import counted
 from hpsearch.results.metadata import Metadata
@@ -17,6 +18,7 @@ def of_table(
 ) -> Caption:
     size = f"{table.configurations:,} configurations"
     sentences: Caption = [f"Searchers on {table.name} ({size}), with {effort}."]
+    sentences += aiming_words.in_caption(terms)
     if rows["speedup"].notna().any():
         sentences += _on_speedup(rows, terms, _up_to(horizon, terms), _TEST)
         sentences += ["The score is that of the pick at the horizon.", _on_matching(rows)]
@@ -45,6 +47,7 @@ def of_suite(rows: pd.DataFrame, tables: int, terms: Terms, effort: str) -> Capt
     scope = ", as a geometric mean over the tables; brackets are 95% intervals over tables"
     return [
         f"Searchers on {counted(tables, 'table')}, each with {effort}.",
+        *aiming_words.in_caption(terms),
         *_on_speedup(rows, terms, scope, _TEST),
         f"Wins, ties and losses are against {terms.that_reference}, by each table's own test.",
     ]

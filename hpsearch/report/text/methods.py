@@ -6,6 +6,7 @@ import pandas as pd
 
 from hpsearch.analysis.horizon import TARGET_CHANCE
 from hpsearch.report.document import Sentence
+from hpsearch.report.text import aiming_words
 from hpsearch.report.text.bibliography import HOLM, caveats, keys, references, sources
 from hpsearch.report.text.captions import speedup_meaning
 from hpsearch.report.text.table_facts import provenance, value_list
@@ -67,6 +68,7 @@ def on_replay(metadata: Metadata, terms: Terms, against: str, effort: str) -> It
     text = f"We replayed {listed(searchers)} against {against}."
     yield Sentence(text, keys(references(metadata)))
     yield from map(Sentence, _on_rules(metadata, terms, effort))
+    yield from map(Sentence, aiming_words.in_methods(metadata, terms))
     yield from map(Sentence, _on_stopping(metadata, terms))
     yield from map(Sentence, _on_libraries(metadata, terms))
 

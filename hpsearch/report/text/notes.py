@@ -5,10 +5,19 @@ from collections.abc import Iterator
 import pandas as pd
 
 from hpsearch.analysis.landscape import Landscape
+from hpsearch.report.text.aiming_words import who_was_told
 from hpsearch.report.text.bibliography import caveats
 from hpsearch.report.text.table_facts import best_sentence, oddities
 from hpsearch.report.text.terms import Terms
-from hpsearch.report.text.wording import counted, from_to, in_prose, listed, number, percent
+from hpsearch.report.text.wording import (
+    amount_text,
+    counted,
+    from_to,
+    in_prose,
+    listed,
+    number,
+    percent,
+)
 from hpsearch.results.results import Results
 
 _SOME, _MANY = 0.02, 0.25
@@ -46,6 +55,16 @@ def on_table(results: Results, landscape: Landscape, terms: Terms) -> Iterator[s
     table, params = results.table, results.table.best_params
     values = {name: in_prose(params[name]) for name in landscape.varying if name in params}
     best = best_sentence(table, values, terms.score, terms.test, number)
+    if terms.limits:
+        limited = landscape.top.iloc[0]
+        values_there = listed(
+            f"{name} is {amount_text(limited[f'outcome_{name}'])}" for name in results.outcomes
+        )
+        means = ", as means over their runs" if table.runs > table.configurations else ""
+        best = (
+            f"{results.eligible.sum():,} of the {counted(table.configurations, 'configuration')} "
+            f"have a score with {terms.limits}{means}. Among them, t{best[1:]} Its {values_there}."
+        )
     if landscape.within_error:
         best += (
             f" The validation set's sampling error is \N{PLUS-MINUS SIGN}"
@@ -60,6 +79,7 @@ def on_table(results: Results, landscape: Landscape, terms: Terms) -> Iterator[s
 def on_searchers(results: Results, status: pd.DataFrame, terms: Terms) -> Iterator[str]:
     table, records = results.table, results.metadata.searchers
     yield from results.metadata.refused.values()
+    yield from who_was_told(results.metadata, terms)
     if lost := [record.name for record in records if record.name not in status.index]:
         yield f"{terms.names(lost)} raised an error with every seed."
     if table.failed:
@@ -86,9 +106,10 @@ def on_searchers(results: Results, status: pd.DataFrame, terms: Terms) -> Iterat
         )
     without_pick = status.index[status["without_pick"] > 0]
     if len(without_pick):
+        within = f" with {terms.limits}" if terms.limits else ""
         yield (
-            f"Some searches of {terms.names(without_pick)} completed no run. Mean scores "
-            "cover only the others."
+            f"Some searches of {terms.names(without_pick)} completed no run{within}. Mean "
+            "scores cover only the others."
         )
     untested = status.index[status["untested"]]
     if len(untested):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hpsearch.analysis.standings import FEWEST_TABLES, Standings
 from hpsearch.report.document import Sentence
-from hpsearch.report.text import methods
+from hpsearch.report.text import aiming_words, methods
 from hpsearch.report.text.bibliography import DEMSAR, HOLM, keys
 from hpsearch.report.text.terms import Terms
 from hpsearch.report.text.verdict import (
@@ -25,7 +25,7 @@ def sentences(
     rows: pd.DataFrame, standings: Standings, metadata: Metadata, terms: Terms
 ) -> Iterator[str]:
     rows = contenders(rows[rows[["p_value", "mean_rank"]].notna().any(axis=1)], metadata, terms)
-    opening = f"Over {counted(standings.tables, 'table')}"
+    opening = f"Over {counted(standings.tables, 'table')}{terms.scope}"
     if rows.empty:
         yield f"There is no searcher to rank against {terms.reference} on these tables."
     elif standings.tables < FEWEST_TABLES:
@@ -74,7 +74,9 @@ def at_row(name: str, members: dict[str, Metadata], standings: Standings) -> Ite
         yield f"The same trials with every seed{where}: one lucky or unlucky order, not ranked."
 
 
-def notes(members: dict[str, Metadata], standings: Standings, terms: Terms) -> Iterator[str]:
+def notes(
+    members: dict[str, Metadata], merged: Metadata, standings: Standings, terms: Terms
+) -> Iterator[str]:
     judged = set(standings.per_table.dropna(subset="speedup")["table"])
     if left_out := [name for name in members if name not in judged]:
         yield f"Left out, since their own pages give no verdict: {listed(left_out, 10)}."
@@ -83,6 +85,7 @@ def notes(members: dict[str, Metadata], standings: Standings, terms: Terms) -> I
             "Some tables were replayed with the same seeds, and so share their luck. Intervals and "
             "tests are widened for that; replayed as one suite, each gets seeds of its own."
         )
+    yield from aiming_words.who_was_told(merged, terms)
     refused = {name: why for member in members.values() for name, why in member.refused.items()}
     yield from refused.values()
     caveats = {r.name: r.entry.caveat for member in members.values() for r in member.searchers}

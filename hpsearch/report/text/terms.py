@@ -1,9 +1,10 @@
 """What a report calls things: its searchers, its metrics and its unit of time."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from hpsearch.aims import Limit, TradeOff, outcomes_named
 from hpsearch.options import ReportOptions
 from hpsearch.report.text.wording import listed, rough
 from hpsearch.results.metadata import Metadata, SearcherRecord
@@ -26,6 +27,9 @@ class Terms:
     """The searcher that the others are judged against, if that is not a shuffled grid."""
     in_shares: bool = False
     """Whether budgets are shares of each table's horizon, as in a suite."""
+    limits: str = ""
+    trade_off: TradeOff | None = None
+    outcomes: Sequence[str] = ()
 
     @staticmethod
     def of(metadata: Metadata, options: ReportOptions, usual_time: float) -> Terms:
@@ -33,7 +37,26 @@ class Terms:
         size, unit = (1, "trainings") if table.time is None else _unit_of_time(usual_time)
         labels = searcher_labels(metadata.searchers, options)
         score, test = _in_words(table.score), _in_words(table.test or "")
-        return Terms(labels, score, test, unit, size, not metadata.budget.seconds, options.rival)
+        terms = Terms(labels, score, test, unit, size, not metadata.budget.seconds, options.rival)
+        return terms.with_aims(metadata)
+
+    def with_aims(self, metadata: Metadata) -> Terms:
+        limits = listed(map(_limit_in_words, metadata.limits))
+        outcomes = outcomes_named(metadata.limits, metadata.trade_off)
+        return replace(self, limits=limits, trade_off=metadata.trade_off, outcomes=outcomes)
+
+    @property
+    def caps(self) -> str:
+        """What the bounds on the trade-off's outcome are called."""
+        return "floors" if self.trade_off and self.trade_off.maximize else "caps"
+
+    @property
+    def scope(self) -> str:
+        """What the speed-ups are about, to follow a verdict's opening words."""
+        scope = f", with {self.limits}" if self.limits else ""
+        if self.trade_off:
+            scope += f", across {self.caps} on {self.trade_off.name}"
+        return scope
 
     @property
     def reference(self) -> str:
@@ -79,6 +102,10 @@ def searcher_labels(records: Iterable[SearcherRecord], options: ReportOptions) -
         unique = f"{text} ({number})" if list(short.values()).count(text) > 1 else text
         labels[name] = (options.labels or {}).get(name, unique)
     return labels
+
+
+def _limit_in_words(limit: Limit) -> str:
+    return f"{limit.name} at {'most' if limit.upper else 'least'} {limit.bound:,.12g}"
 
 
 def _unit_of_time(horizon: float) -> tuple[float, str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from hpsearch.analysis.contest import FEWEST_ELIGIBLE
 from hpsearch.analysis.ranking import Ranking
 from hpsearch.analysis.shorter import Reversal
 from hpsearch.report.text.terms import Terms
@@ -42,6 +43,7 @@ def sentences(results: Results, ranking: Ranking, terms: Terms, limits: list[str
     opening = f"Over the first {terms.amount(ranking.horizon)}"
     if results.timed and not results.by_trials:
         opening += " of training"
+    opening += terms.scope
     if rows.empty:
         return [*doubts, f"There is no searcher to rank against {terms.reference}.", *limits]
     if rows["p_value"].isna().all():
@@ -172,6 +174,11 @@ def _withheld(results: Results, ranking: Ranking, terms: Terms) -> str:
         )
     if ranking.withheld == "equal scores":
         return f"No verdict on searchers: every run has the same {terms.score}."
+    if ranking.withheld == "few eligible":
+        return (
+            f"No verdict on searchers: that needs {FEWEST_ELIGIBLE} configurations with "
+            f"{terms.limits}, and this table has {results.eligible.sum()}. Loosen the limit."
+        )
     if ranking.withheld == "no baseline":
         return (
             f"No verdict against {terms.reference}: it cannot be ranked, since it crashed, could "
@@ -179,9 +186,10 @@ def _withheld(results: Results, ranking: Ranking, terms: Terms) -> str:
         )
     if not ranking.horizon:
         return "No verdict on searchers: every run took no time. Add --time none to count runs."
+    usable = terms.limits or "a score"
     mend = "" if results.by_trials else " or fewer --workers"
     return (
         f"No verdict on searchers: after {terms.amount(ranking.horizon)}, the horizon, most "
-        f"shuffled grids have not yet finished a run with a score. Give a larger --budget{mend}; "
+        f"shuffled grids have not yet finished a run with {usable}. Give a larger --budget{mend}; "
         "the horizon is at most half of the table."
     )

@@ -152,6 +152,11 @@ def value_text(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
+def amount_text(amount: float) -> str:
+    """Write an outcome such as a size, with all its whole digits."""
+    return f"{amount:,.0f}" if 1e4 <= abs(amount) < 1e15 else f"{amount:,.5g}"
+
+
 def in_prose(value: Any) -> str:
     """Write a parameter's value for a sentence."""
     return "None" if value is None else value_text(value)
