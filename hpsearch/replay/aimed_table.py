@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hpsearch.aims import Limit
 from hpsearch.errors import UserError
 from hpsearch.options import Epoch, ReplayOptions
 from hpsearch.results.aiming import parse_aims
@@ -12,6 +13,12 @@ from hpsearch.table.table import Table
 
 def with_aims(table: Table, rules: ReplayOptions) -> Table:
     """Return the table with the aims of these rules in its space."""
+    for name in [rules.trade_off, *(Limit.parse(text).name for text in rules.limits or [])]:
+        if name in table.params:
+            raise UserError(
+                f"{name} is a parameter, which a searcher knows without training. Name an outcome, "
+                "or leave values out of the table, as with --where."
+            )
     tests = [table.legend.test] if table.legend.test else []
     limits, trade_off = parse_aims(rules.limits, rules.trade_off, table.outcomes, tests)
     if not limits and not trade_off:

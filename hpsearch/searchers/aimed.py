@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from hpsearch.aims import TradeOff
 from hpsearch.searchers.protocol import Outcome, Proposal, Searcher, Train
 from hpsearch.space import Space
 
@@ -22,19 +23,24 @@ def excesses(space: Space, request: Proposal | Train, outcome: Outcome) -> list[
 class Losses:
     """A trial's objectives, for a library that minimizes several."""
 
-    def __init__(self, space: Space) -> None:
-        self._trade_off = space.trade_off
+    def __init__(self, trade_off: TradeOff | None) -> None:
+        self._trade_off = trade_off
         self._worst: float | None = None
 
     def of(self, outcome: Outcome) -> float | list[float]:
-        """Return the loss, or with a trade-off both. An unknown outcome is the worst so far."""
+        """Return the loss, or with a trade-off both."""
         if self._trade_off is None:
             return outcome.loss
-        second = self._trade_off.loss(outcome.metrics[self._trade_off.name])
-        if math.isnan(second):
-            return [outcome.loss, self._worst or 0.0]
-        self._worst = second if self._worst is None else max(self._worst, second)
-        return [outcome.loss, second]
+        return [outcome.loss, self.second(outcome)]
+
+    def second(self, outcome: Outcome) -> float:
+        """Return the trade-off's loss. Where the run gave no value, it is the worst so far."""
+        assert self._trade_off
+        loss: float = self._trade_off.loss(outcome.metrics[self._trade_off.name])
+        if math.isnan(loss):
+            return self._worst or 0.0
+        self._worst = loss if self._worst is None else max(self._worst, loss)
+        return loss
 
 
 class Penalized:

@@ -32,7 +32,7 @@ class Nevergrad:
             raise UserError(NOT_REPEATABLE)
         self._space = space
         self._effort = effort
-        self._losses = Losses(space)
+        self._losses = Losses(space.trade_off)
         self._make = ng.optimizers.registry[optimizer]
         if self._make.no_parallelization and effort.workers > 1:
             raise UserError(f"{optimizer} needs each result before its next trial. Use one worker.")

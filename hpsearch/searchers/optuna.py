@@ -75,12 +75,16 @@ class OptunaSearcher:
         self.reads_limits = isinstance(sampler, _AIMING_SAMPLERS)
         # A study with several directions takes no epoch's score.
         self.reads_trade_off = self.reads_limits and not self.prunes
-        self._losses = Losses(space) if space.trade_off and self.reads_trade_off else None
-        direction: Any = "maximize" if space.maximize else "minimize"
+        self._trade_off = space.trade_off if self.reads_trade_off else None
+        self._losses = Losses(self._trade_off)
+        # Not both as losses, since NSGA-II breaks ties by the values as they are.
+        maximized = (
+            [space.maximize, self._trade_off.maximize] if self._trade_off else [space.maximize]
+        )
         self._study = optuna.create_study(
             # Hyperband draws its brackets from the name, which is otherwise random.
             study_name=f"seed-{seed}",
-            directions=["minimize", "minimize"] if self._losses else [direction],
+            directions=["maximize" if high else "minimize" for high in maximized],
             sampler=sampler,
             pruner=_PRUNERS[pruner](**pruner_options) if pruner else None,
         )
@@ -125,7 +129,10 @@ class OptunaSearcher:
             for number, excess in enumerate(excesses(self._space, point, outcome)):
                 trial.set_constraint(str(number), excess)
         if outcome.state == "complete":
-            self._study.tell(trial, self._losses.of(outcome) if self._losses else outcome.score)
+            values = [outcome.score]
+            if self._trade_off:
+                values.append(self._trade_off.loss(self._losses.second(outcome)))
+            self._study.tell(trial, values)
         else:
             state = TrialState.PRUNED if outcome.state == "pruned" else TrialState.FAIL
             self._study.tell(trial, state=state)

@@ -34,7 +34,8 @@ class Smac:
         retrain_after: int = 8,
     ) -> None:
         self._space = space
-        self._losses = Losses(space)
+        trade_off = space.trade_off if self.reads_trade_off else None
+        self._losses = Losses(trade_off)
         self._pending: dict[Train, TrialInfo] = {}
         # A facade saves its scenario when it is built, and after that only if `tell` asks.
         with TemporaryDirectory(prefix="hpsearch-") as folder:
@@ -42,7 +43,7 @@ class Smac:
                 _configuration_space(space),
                 output_directory=Path(folder),
                 deterministic=True,
-                objectives=["loss", "second"] if space.trade_off else "cost",
+                objectives=["loss", "second"] if trade_off else "cost",
                 n_trials=effort.trials,
                 seed=seed,
                 **self._scenario_options,
@@ -81,6 +82,8 @@ class Smac:
 class SmacHyperband(Smac):
     facade = MultiFidelityFacade
     chooses_epochs = True
+    # With two objectives, it fails an assertion once its best runs have different budgets.
+    reads_trade_off = False
 
     def __init__(
         self,

@@ -17,7 +17,8 @@ from hpsearch.analysis.contest import Contestant
 from hpsearch.analysis.statistics import LEVEL
 from hpsearch.analysis.trajectories import Trajectories
 
-KINDS = ("plain", "ties", "uneven costs", "training seeds")
+KINDS = ("plain", "ties", "uneven costs", "training seeds", "limit", "trade-off")
+AIMS = {"limit": {"limits": ["model_size<=48"]}, "trade-off": {"trade_off": "model_size"}}
 BUDGETS = (24, "24runs")
 WORKERS = (1, 4)
 SEEDS = (5, 10, 30, 100)
@@ -51,6 +52,10 @@ def made_up_table(kind, number):
         # Costs span three orders of magnitude, and the best runs are the dearest.
         seconds = np.exp(scores + common.normal(size=len(table)))
     table = table.assign(val_accuracy=scores, train_seconds=seconds)
+    if kind in AIMS:
+        # Good models tend to be large and slow. The limit leaves a fifth of the table.
+        sizes = stats.rankdata(scores + common.normal(size=len(table)))
+        return table.assign(model_size=sizes, train_seconds=seconds + sizes / 10)
     if kind != "training seeds":
         return table
     # The last seed has ties, so that the seeds expect different areas.
@@ -58,11 +63,11 @@ def made_up_table(kind, number):
     return pd.concat(table.assign(seed=s, val_accuracy=by_seed[s]) for s in range(3))
 
 
-def experiments(table, budget, workers, searches, seed_counts, most):
+def experiments(table, aims, budget, workers, searches, seed_counts, most):
     """Return a row for each experiment, by its number of seeds."""
     if workers > 1 and isinstance(budget, str):
         budget = f"{int(budget.removesuffix('runs')) / workers}runs"
-    options = {"budget": budget, "workers": workers, "seeds": searches, "jobs": 1}
+    options = {"budget": budget, "workers": workers, "seeds": searches, "jobs": 1} | aims
     contest = hpsearch.compare(table, [Disguised], **options).analysis.contest
     (searcher,), horizon = contest.trajectories.values(), contest.horizon
 
@@ -108,8 +113,9 @@ def suite_errors(by_table, same_seeds):
 
 def errors(kind, budget, workers, searches, seed_counts=SEEDS, most=300):
     """Return how many experiments made each error, and how many there were."""
+    aims = AIMS.get(kind, {})
     replayed = [
-        experiments(made_up_table(kind, number), budget, workers, searches, seed_counts, most)
+        experiments(made_up_table(kind, number), aims, budget, workers, searches, seed_counts, most)
         for number in range(TABLES)
     ]
     rows = []
@@ -137,9 +143,10 @@ def too_often(counts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--searches", type=int, default=9000, help="on each table")
-    searches, parts = parser.parse_args().searches, []
-    for setting in itertools.product(KINDS, BUDGETS, WORKERS):
-        parts.append(errors(*setting, searches))
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS, help="of table")
+    arguments, parts = parser.parse_args(), []
+    for setting in itertools.product(arguments.kinds, BUDGETS, WORKERS):
+        parts.append(errors(*setting, arguments.searches))
         rates = parts[-1].eval("100 * made / of").groupby([parts[-1]["scope"]]).max()
         print(setting, "highest %:", rates.round(1).to_dict(), flush=True)
     counts = pd.concat(parts, ignore_index=True)

@@ -14,7 +14,11 @@ SHAPE = {"x": range(8), "y": range(8)}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("setting", [("ties", "24runs", 4), ("uneven costs", 24, 1)], ids=str)
+@pytest.mark.parametrize(
+    "setting",
+    [("ties", "24runs", 4), ("uneven costs", 24, 1), ("limit", 24, 1), ("trade-off", "24runs", 4)],
+    ids=str,
+)
 def test_a_disguised_grid_is_called_different_at_most_one_time_in_twenty(monkeypatch, setting):
     monkeypatch.syspath_prepend(ROOT / "scripts/benchmarks")
     import calibration
