@@ -49,6 +49,8 @@ def _diagnose(results: Results, record: SearcherRecord, searcher: Trajectories) 
         "swaps": searches["swaps"].sum() / max(len(trials), 1),
         "neighbours": trials["neighbour"].sum() / max(len(trials), 1),
         "without_pick": len(searches) - len(picks),
+        "empty_handed": 1
+        - len(searcher.picks(results.horizon, results.budget_clock)) / len(searches),
         "untested": bool(results.table.test and results.test_scores(picks).isna().any()),
     }
 

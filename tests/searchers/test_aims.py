@@ -162,4 +162,4 @@ def test_every_family_copes_with_failed_runs_that_have_no_outcome():
     assert result.errors.empty and result.summary["speedup"].notna().all()
     told = words(result)
     assert "optuna-tpe:pruner=median was told the score and the limit." in told
-    assert "nevergrad was told the score and n_params as a second" in told
+    assert "nevergrad was told the score and a second objective (n_params)" in told

@@ -148,3 +148,9 @@ def test_an_outcomes_name_stays_text():
     replay(frame, "random", params=["width", "depth"], **aims).write("out")
     assert name not in Path("out/report.html").read_text() + Path("out/report.tex").read_text()
     assert "&lt;b&gt;$size_%&amp; at most 9,000" in Path("out/report.html").read_text()
+
+
+def test_a_row_says_how_many_of_its_searches_have_no_pick(frame):
+    result = replay(frame, "grid-shuffled", seeds=50, budget=5, limits=["n_params<=4000"])
+    share = result.searches["val_score"].isna().mean()
+    assert f"{share:.0%} of its searches had no run within" in result.document.table.footnotes[0]

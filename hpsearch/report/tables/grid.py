@@ -38,11 +38,13 @@ def _times(rows: pd.DataFrame, terms: Terms) -> list[PrintedColumn]:
     return _numbers(f"Training ({terms.unit})", rows["train_seconds"] / terms.unit_size, 3)
 
 
-def _configurations(rows: pd.DataFrame, landscape: Landscape, terms: Terms) -> list[PrintedColumn]:
-    shown = parameter_columns(rows, landscape.varying)
-    for name in terms.outcomes:
-        if name != TIME:
-            shown.append((name, [amount_text(value) for value in rows[f"outcome_{name}"]]))
+def _measured(rows: pd.DataFrame, terms: Terms) -> list[PrintedColumn]:
+    """Return the configurations' outcomes that the aims name, their scores and their times."""
+    shown: list[PrintedColumn] = [
+        (name, [amount_text(value) for value in rows[f"outcome_{name}"]])
+        for name in terms.outcomes
+        if name != TIME
+    ]
     shown += _numbers(capital(terms.score), rows["mean_score"])
     shown += _numbers(capital(terms.test), rows["test_score"])
     return shown + _times(rows, terms)
@@ -62,13 +64,13 @@ def front(table: Description, rows: pd.DataFrame, landscape: Landscape, terms: T
     if len(rows) > _MOST_OF_A_FRONT:
         rows = rows.iloc[np.linspace(0, len(rows) - 1, _MOST_OF_A_FRONT).round().astype(int)]
         caption += f" These {len(rows)} are spread along it; front.csv has them all."
-    shown = _configurations(rows, landscape, terms)
+    shown = _measured(rows, terms) + parameter_columns(rows, landscape.varying)
     return Tabular("front", "The Pareto front", [caption], shown, text_columns=0)
 
 
 def top(table: Description, landscape: Landscape, terms: Terms) -> Tabular:
     rows, agreement = landscape.top, landscape.agreement
-    shown = _configurations(rows, landscape, terms)
+    shown = parameter_columns(rows, landscape.varying) + _measured(rows, terms)
     best = f"The best {len(rows)} of the {table.configurations:,} configurations of {table.name}"
     caption: Caption = [f"{best} by {terms.score}{_among(table, terms)}."]
     if pd.notna(agreement):

@@ -43,7 +43,7 @@ def who_was_told(metadata: Metadata, terms: Terms) -> Iterator[str]:
 def _told(record: SearcherRecord, metadata: Metadata) -> str:
     heard = ["the score"]
     if metadata.trade_off and record.reads_trade_off:
-        heard.append(f"{metadata.trade_off.name} as a second objective")
+        heard.append(f"a second objective ({metadata.trade_off.name})")
     if metadata.limits and record.reads_limits:
         heard.append("each limit as a constraint" if metadata.limits[1:] else "the limit")
     text = listed(heard) if heard[1:] else "only the score"

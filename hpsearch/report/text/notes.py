@@ -47,6 +47,11 @@ def at_row(results: Results, status: pd.DataFrame, name: str) -> Iterator[str]:
     elif row["unspent"] >= _SOME:
         why = _ENDS[row["unspent_by"]]
         yield f"It left {percent(row['unspent'])} of the budget unspent, {why}."
+    if results.metadata.limits and row["empty_handed"]:
+        yield (
+            f"{percent(row['empty_handed'])} of its searches had no run within the limits by the "
+            "horizon. Its score is that of the others."
+        )
     if row["unguided"] >= _MANY:
         yield f"{percent(row['unguided'])} of its searches never got past their random start-up."
 
