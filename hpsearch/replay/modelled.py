@@ -27,7 +27,9 @@ class ModelObjective(Objective):
         measured = Objective.of(table, rules)
         starts = np.arange(len(surrogate.scores) + 1)
         return ModelObjective(
-            space=replace(measured.space, recorded=surrogate.points, epochs=1, first_epoch=1),
+            space=replace(
+                measured.space, recorded=surrogate.points, listed=False, epochs=1, first_epoch=1
+            ),
             worst_score=measured.worst_score,
             native_failures=measured.native_failures,
             average_run=surrogate.seconds.mean() if table.has_times else 1.0,

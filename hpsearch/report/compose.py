@@ -96,10 +96,11 @@ class _Composer:
 
     def _verdict(self) -> list[str]:
         compared, terms = self._analysis.compared, self._terms
+        limits = verdict.disclosures(self._metadata, terms)
         if self._model:
-            first, *others = verdict.sentences(compared, self._ranking, terms, [])
+            first, *others = verdict.sentences(compared, self._ranking, terms, limits)
             return [f"{modelling.quality(self._model)} {first}", *others]
-        limits = bibliography.caveats(self._metadata)
+        limits += bibliography.caveats(self._metadata)
         limits += verdict.on_reversals(
             self._analysis.reversals, self._horizon, self._metadata, terms
         )

@@ -124,7 +124,7 @@ class _SuiteComposer:
         rows, standings, metadata, terms = self._rows, self._standings, self._metadata, self._terms
         first, *others = suite_verdict.sentences(rows, standings, metadata, terms)
         limits = suite_verdict.limits(rows, standings, metadata, terms)
-        return [first, *self._caveats, *limits, *others]
+        return [first, *verdict.disclosures(metadata, terms), *self._caveats, *limits, *others]
 
     def _main_table(self) -> Tabular:
         rows, members, standings = self._rows, self._members, self._standings

@@ -41,6 +41,8 @@ class Entry:
     """What a reader of its results must know, in the same form."""
     on_swaps: str = ""
     """Which proposals it replaces with random ones, in the same form."""
+    disclosure: str = ""
+    """Our own stake in its results, for the verdict, in the same form."""
 
 
 OPTUNA = Library(
@@ -157,6 +159,17 @@ REGISTRY = {
     ),
     "one-epoch": _brackets(
         "halving:OneEpoch", "an epoch each, then the best three in full", method=_ONE_EPOCH
+    ),
+    "thrifty": Entry(
+        "thrifty:Thrifty",
+        "our own: Gaussian process, EI per second, nothing twice",
+        quick=True,
+        departure=(
+            "is hpsearch's own searcher, was told no more than the others, and had its defaults "
+            "tuned on fcnet's protein_structure, nasbench201's cifar100, hpobench-mlp's credit_g "
+            "and vehicle, and mlp-curves' diabetes, modechoice and wine"
+        ),
+        disclosure="is hpsearch's own searcher",
     ),
     "hyperopt-tpe": _hyperopt("hyperopt:HyperoptTpe", "tree-structured Parzen estimator"),
     "hyperopt-atpe": Entry(

@@ -99,7 +99,7 @@ def test_a_random_search_over_continuous_values(name):
     epochs = pd.concat(frame.assign(epoch=epoch, train_seconds=1) for epoch in (1, 2, 3))
     trials = trials_of(epochs, name, budget=5, params=[*"abcdefgh"])
     assert set(trials["score"]) <= set(frame["val_loss"])
-    assert trials["neighbour"].all() == (not REGISTRY[name].baseline)
+    assert trials["neighbour"].all() == bool(REGISTRY[name].libraries)
 
 
 @pytest.mark.slow

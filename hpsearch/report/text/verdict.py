@@ -73,6 +73,11 @@ def on_epochs(metadata: Metadata, where: str = "") -> str:
     )
 
 
+def disclosures(metadata: Metadata, terms: Terms) -> list[str]:
+    stakes = {record.name: record.entry.disclosure for record in metadata.searchers}
+    return [f"{clause}." for clause, _ in terms.clauses(stakes)]
+
+
 def on_unspent(rows: pd.DataFrame, terms: Terms) -> Iterator[str]:
     """Name the searchers that could not use much of the horizon, and say why."""
     for reason, shares in rows[rows["unspent"] >= _MUCH_UNSPENT].groupby("unspent_by")["unspent"]:
