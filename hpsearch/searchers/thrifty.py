@@ -13,6 +13,8 @@ from hpsearch.space import Floats, Indices, Point, Space
 
 # Candidates are sought around so many of the best trials under each cap.
 _CENTRES = 3
+# This share of the trials gets half the targets' range. Smooth scores like more, rugged ones less.
+_GOOD_SHARE = 0.35
 # Every run is charged this share of the time spent so far on top of its own. So thrift fades as
 # the search goes on, and runs that are nearly free cannot hold it for ever.
 _SURCHARGE = 0.003
@@ -125,14 +127,17 @@ def _best_and_latest(standings: Indices) -> Indices:
 
 
 def _targets(losses: Floats) -> Floats:
-    """Return what is modelled in place of the losses: it follows from their ranks alone.
+    """Return what is modelled in place of the losses, with mean 0 and variance 1.
 
-    So a diverged run is merely the worst. The logarithm stretches the good end, which matters more.
+    It keeps their shape near the best and then levels off, so that a diverged run is merely bad.
     """
-    in_order = np.sort(losses)
-    ranks = (in_order.searchsorted(losses) + in_order.searchsorted(losses, "right")) / 2
-    shares = ranks / len(losses)
-    targets: Floats = (special.ndtri(shares) + np.log(shares) + 1) / 2
+    if losses.min() == losses.max():
+        return np.zeros(len(losses))
+    gaps = losses - losses.min()
+    finite = gaps[(gaps > 0) & (gaps < math.inf)]
+    halfway = np.quantile(finite, _GOOD_SHARE) if len(finite) else 1
+    levelled = -halfway / (gaps + halfway)
+    targets: Floats = (levelled - levelled.mean()) / levelled.std()
     return targets
 
 

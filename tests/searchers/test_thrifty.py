@@ -103,11 +103,11 @@ def test_it_does_better_than_the_whole_sample_of_a_fine_space(workers):
     assert min(map(loss, points)) < min(map(loss, space.points))
 
 
-def test_trials_follow_from_the_seed_and_the_order_of_the_scores():
+def test_trials_follow_from_the_seed_whatever_the_unit_of_the_score():
     def trials(seed, warp):
         return search(grid(10, 10, 10), seed, lambda p: told(warp(bowl(p)), 1 + p[0]), 20)
 
-    assert trials(0, float) == trials(0, lambda loss: 1e200 * math.exp(loss)) != trials(1, float)
+    assert trials(0, float) == trials(0, lambda loss: 1e200 * (loss - 3)) != trials(1, float)
 
 
 @pytest.mark.parametrize("seconds", [math.nan, 0, 7])
@@ -139,6 +139,14 @@ def test_it_avoids_failures_although_they_are_quick_and_carry_a_good_score(seed)
     assert sum(point[0] < 5 for point in points) < 12 and (7, 2, 6) in points
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_huge_losses_do_not_hide_the_differences_among_good_ones(seed):
+    def answer(point):
+        return told(1e30 if point[0] == 9 or point[1] > 7 else bowl(point))
+
+    assert (7, 2, 6) in search(grid(10, 10, 10), seed, answer, 40)
+
+
 def test_it_goes_on_while_every_run_fails_and_reports_nothing():
     space = grid(4, 4, limits=(Limit("size", 1),), trade_off=TradeOff("size"))
     points = search(space, 0, lambda point: told(0, state="failed", size=math.nan), math.inf, 2)
@@ -146,11 +154,15 @@ def test_it_goes_on_while_every_run_fails_and_reports_nothing():
 
 
 def test_trials_in_flight_keep_the_next_ones_away():
-    searcher = Thrifty(grid(256), 0)
-    for _ in range(3):
-        point = searcher.ask()
-        searcher.tell(point, told(abs(point[0] - 100)))
-    assert np.diff(np.sort([searcher.ask()[0] for _ in range(4)])).min() > 3
+    def reach(seed):
+        searcher = Thrifty(grid(256), seed)
+        for _ in range(3):
+            point = searcher.ask()
+            searcher.tell(point, told(abs(point[0] - 100)))
+        return np.ptp([searcher.ask() for _ in range(4)])
+
+    # A searcher that ignored them would take four neighbours.
+    assert min(map(reach, SEEDS)) > 20
 
 
 def test_no_category_wins_a_tie_by_its_place():
