@@ -192,9 +192,9 @@ def searchers() -> None:
 def tables() -> None:
     """List the tables and suites that can be named."""
     known = suites()
-    headings = "Name", "Configurations", "Source", "Licence"
-    for name, size, source, licence in [headings, *listing()]:
-        print(f"{name:<17}{size:>14}  {source:<26}{licence}")
+    headings = "Name", "Configurations", "Source", "Licence", "Beside the score"
+    for name, size, source, licence, holds in [headings, *listing()]:
+        print(f"{name:<17}{size:>19}  {source:<26}{licence:<14}{holds}")
         for table in known.get(name, []):
             print(f"    {table}")
 

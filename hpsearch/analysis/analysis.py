@@ -1,11 +1,13 @@
 """Every number of a report on one table, each computed when it is first needed."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 
 import pandas as pd
 
-from hpsearch.analysis import curves, estimates, fronts, shorter
+from hpsearch.analysis import curves, estimates, fronts, mixed, shorter
 from hpsearch.analysis.baseline import expected_best
 from hpsearch.analysis.contest import Contest
 from hpsearch.analysis.curves import Line
@@ -13,7 +15,7 @@ from hpsearch.analysis.diagnostics import diagnose
 from hpsearch.analysis.landscape import Landscape, survey
 from hpsearch.analysis.ranking import Ranking, rank
 from hpsearch.analysis.relative import over_rival
-from hpsearch.analysis.summary import checkpoints, summarize, summarize_estimate
+from hpsearch.analysis.summary import beside, checkpoints, summarize, summarize_estimate
 from hpsearch.analysis.trajectories import Trajectories
 from hpsearch.analysis.tuning import Tuning, tune
 from hpsearch.options import ReportOptions
@@ -25,7 +27,7 @@ class Analysis:
 
     def __init__(self, results: Results, options: ReportOptions) -> None:
         self.results, self.options = results, options
-        self.estimated = results.metadata.model is not None
+        self.estimated = results.estimated
 
     @cached_property
     def compared(self) -> Results:
@@ -37,26 +39,67 @@ class Analysis:
         return Trajectories.by_searcher(self.compared)
 
     @cached_property
+    def exact(self) -> Analysis | None:
+        """Beside estimates: the analysis of the searchers that were replayed on recorded rows."""
+        names = self.results.metadata.exact
+        if not (self.estimated and names):
+            return None
+        return Analysis(self.results.only(names), replace(self.options, baseline=None))
+
+    @cached_property
+    def seeds(self) -> pd.Series[int]:
+        """By searcher, in the order that was given."""
+        return self.results.searches.groupby("searcher", sort=False).size()
+
+    def part_with(self, searcher: str) -> Analysis:
+        """Return the analysis whose `trajectories` and `contest` have this searcher."""
+        return self.exact if self.exact and searcher in self.exact.trajectories else self
+
+    @cached_property
     def status(self) -> pd.DataFrame:
-        return diagnose(self.compared, self.trajectories)
+        status = diagnose(self.compared, self.trajectories)
+        if not self.exact:
+            return status
+        return pd.concat([status, self.exact.status]).loc[self.seeds.index.tolist()]
 
     @cached_property
     def contest(self) -> Contest:
-        return Contest(self.compared, self.trajectories, self.status, self.options.rival)
+        rival = self.options.rival
+        if rival and self.part_with(rival) is not self:
+            rival = None
+        status = self.status.loc[list(self.trajectories)]
+        return Contest(self.compared, self.trajectories, status, rival)
 
     @cached_property
     def ranking(self) -> Ranking:
         if not self.estimated:
             return rank(self.contest, self.contest.rival)
         ranking = estimates.widened(rank(self.contest, None), self.results.metadata.searchers)
+        if self.exact:
+            ranking = mixed.merged(ranking, self.exact.ranking, self.seeds)
         if self.options.rival and not ranking.withheld:
             return over_rival(ranking, self.options.rival)
         return ranking
 
+    def log_error(self, searcher: str) -> float:
+        """Return the standard error of a ranked searcher's log speed-up, from its seeds."""
+        rival = self.options.rival
+        if searcher == rival:
+            return 0
+        if not self.exact:
+            return self.contest.ranked[searcher].log_error(self.contest.rival, self.contest.horizon)
+        contests = {name: self.part_with(name).contest for name in (searcher, rival) if name}
+        return math.hypot(*(c.ranked[n].log_error(None, c.horizon) for n, c in contests.items()))
+
     @cached_property
     def by_budget(self) -> pd.DataFrame:
         """Each searcher's speed-up, by share of the horizon."""
-        return shorter.speedups(self.contest)
+        if not self.exact:
+            return shorter.speedups(self.contest, self.contest.rival)
+        parts = [shorter.speedups(part.contest, None) for part in (self, self.exact)]
+        speedups = pd.concat(parts, axis=1).sort_index()
+        rival = self.options.rival
+        return speedups.div(speedups[rival], axis=0) if rival in speedups else speedups
 
     @cached_property
     def reversals(self) -> list[shorter.Reversal]:
@@ -69,8 +112,11 @@ class Analysis:
     @cached_property
     def summary(self) -> pd.DataFrame:
         if self.estimated:
-            return summarize_estimate(self.contest, self.ranking)
+            rows = summarize_estimate(self.contest, self.ranking)
+            return beside(rows, self.exact.summary, self.ranking) if self.exact else rows
         rows = summarize(self.contest, self.ranking, self.options.tolerance)
+        if self.results.metadata.exact:
+            rows.insert(2, "estimated", False)
         return rows.assign(unspent=self.status["unspent"].to_numpy())
 
     @cached_property
@@ -84,7 +130,7 @@ class Analysis:
     @cached_property
     def advice(self) -> estimates.Advice | None:
         """Where to search next, which only a model can say."""
-        return estimates.advise(self.results) if self.estimated else None
+        return estimates.advise(self.results) if self.results.metadata.model else None
 
     @cached_property
     def landscape(self) -> Landscape:

@@ -139,7 +139,7 @@ class Contest:
     @cached_property
     def withheld(self) -> Withheld | None:
         """Why there is no verdict."""
-        if self.results.table.sparse:
+        if self.results.table.sparse and not self.results.metadata.exact:
             return "sparse"
         if self.results.runs["score"].nunique(dropna=False) == 1:
             return "equal scores"

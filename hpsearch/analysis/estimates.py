@@ -27,6 +27,7 @@ _UNIFORM_DRAWS = ("grid-shuffled", "random", "optuna-grid", "optuna-random")
 _GOOD_SHARE = 0.1
 _SHARE_DESCRIBED = 0.8
 _MATTERS = 0.05
+_Z = stats.norm.ppf(1 - statistics.LEVEL / 2)
 
 
 def widened(ranking: Ranking, searchers: Sequence[SearcherRecord] = ()) -> Ranking:
@@ -37,18 +38,17 @@ def widened(ranking: Ranking, searchers: Sequence[SearcherRecord] = ()) -> Ranki
     """
     rows = ranking.rows.copy()
     uniform = [record.name for record in searchers if record.kind in _UNIFORM_DRAWS]
-    z = stats.norm.ppf(1 - statistics.LEVEL / 2)
     refits = {name: np.log(speedups) for name, speedups in ranking.by_training_seed.items()}
-    logs = rows[["speedup", "speedup_low", "speedup_high"]].astype(float).apply(np.log)
-    of_seeds = ((logs["speedup_high"] - logs["speedup_low"]) / 2 / z) ** 2
+    logs = rows[["speedup"]].astype(float).apply(np.log)
+    of_seeds = log_variances(rows)
     of_refits = {name: _variance_beyond_seeds(refits[name], of_seeds[name]) for name in refits}
     of_model = _LEAST_MODEL_ERROR**2 + (_MODEL_ERROR_SHARE * logs["speedup"]) ** 2
     of_model += pd.Series(of_refits, rows.index, dtype=float)
     variance = of_seeds + of_model.mask(rows.index.isin(uniform), 0)
-    rows["speedup_low"] = np.exp(logs["speedup"] - z * variance**0.5)
-    rows["speedup_high"] = np.exp(logs["speedup"] + z * variance**0.5)
+    rows["speedup_low"] = np.exp(logs["speedup"] - _Z * variance**0.5)
+    rows["speedup_high"] = np.exp(logs["speedup"] + _Z * variance**0.5)
     agree = [
-        name not in uniform and _agree(refits.get(name, np.zeros(1)), logs["speedup"][name])
+        name not in uniform and all_agree(refits.get(name, np.zeros(1)), logs["speedup"][name])
         for name in rows.index
     ]
     rows = _retested(rows, logs["speedup"].to_numpy(), variance[rows.index].to_numpy(), agree)
@@ -57,17 +57,31 @@ def widened(ranking: Ranking, searchers: Sequence[SearcherRecord] = ()) -> Ranki
     shared = min(map(len, refits.values()), default=0)
     names = pairs[["sooner", "later"]].to_numpy()
     agree = [
-        not {a, b}.issubset(uniform) and _agree(refits[a][:shared] - refits[b][:shared], 1)
+        not {a, b}.issubset(uniform) and all_agree(refits[a][:shared] - refits[b][:shared], 1)
         for a, b in names
     ]
     both = variance[pairs["sooner"]].to_numpy() + variance[pairs["later"]].to_numpy()
     pairs = _retested(pairs, np.log(pairs["ratio"].to_numpy(float)), both, agree)
-    # A rank claims an order too, so only those that are clearly ahead count.
-    ahead = pairs.loc[pairs["different"], "later"].value_counts().reindex(rows.index, fill_value=0)
-    rows["rank"] = (1.0 + ahead).where(rows["rank"].notna())
+    rows = ranked_by_pairs(rows, pairs)
     # A gain would be a difference of predicted scores.
     rows[rows.filter(like="_gain").columns] = np.nan
     return replace(ranking, rows=rows, pairs=pairs, disputed=[])
+
+
+def ranked_by_pairs(rows: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """A rank claims an order too, so only those that are clearly ahead count."""
+    ahead = pairs.loc[pairs["different"], "later"].value_counts().reindex(rows.index, fill_value=0)
+    return rows.assign(rank=(1.0 + ahead).where(rows["rank"].notna()))
+
+
+def log_variances(rows: pd.DataFrame) -> pd.Series[float]:
+    """Return the variance of each log speed-up, as its interval implies."""
+    ends = rows[["speedup_low", "speedup_high"]].astype(float).apply(np.log)
+    return pd.Series(((ends["speedup_high"] - ends["speedup_low"]) / 2 / _Z) ** 2)
+
+
+def normal_test(gaps: Any, variances: Any) -> Any:
+    return 2 * stats.norm.sf(np.abs(gaps) / np.sqrt(variances))
 
 
 def _variance_beyond_seeds(logs: Floats, of_seeds: float) -> float:
@@ -75,14 +89,14 @@ def _variance_beyond_seeds(logs: Floats, of_seeds: float) -> float:
     return max(logs.var(ddof=1) - len(logs) * of_seeds, 0) if len(logs) > 1 else math.nan
 
 
-def _agree(logs: Floats, overall: float) -> bool:
+def all_agree(logs: Floats, overall: float) -> bool:
     return bool((logs * overall > 0).all())
 
 
 def _retested(
     rows: pd.DataFrame, logs: Floats, variances: Floats, agree: list[bool]
 ) -> pd.DataFrame:
-    p_values = 2 * stats.norm.sf(np.abs(logs) / np.sqrt(variances))
+    p_values = normal_test(logs, variances)
     adjusted = statistics.holm(p_values)
     different = (adjusted < statistics.LEVEL) & np.array(agree, dtype=bool)
     return rows.assign(

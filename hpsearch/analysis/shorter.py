@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hpsearch.analysis import statistics
-from hpsearch.analysis.contest import Contest
+from hpsearch.analysis.contest import Contest, Contestant
 from hpsearch.analysis.differences import Difference
 
 SHARES = np.arange(1, 21) / 20
@@ -30,14 +30,14 @@ type Order = tuple[str | None, str | None]
 """The searcher that is clearly ahead at the horizon, and the one behind it."""
 
 
-def speedups(contest: Contest) -> pd.DataFrame:
+def speedups(contest: Contest, rival: Contestant | None) -> pd.DataFrame:
     """Return the ranked searchers' speed-ups at each share of the horizon that is long enough."""
     rows = {}
     for share in SHARES:
         horizon = share * contest.horizon
         if contest.ranked and contest.is_long_enough(horizon):
             ranked = contest.ranked.items()
-            rows[share] = {name: one.speedup(contest.rival, horizon) for name, one in ranked}
+            rows[share] = {name: one.speedup(rival, horizon) for name, one in ranked}
     return pd.DataFrame.from_dict(rows, orient="index")
 
 

@@ -59,28 +59,33 @@ class Standings:
 
 
 def share_of(analysis: Analysis) -> TableShare:
-    results, ranking, contest = analysis.results, analysis.ranking, analysis.contest
+    results, ranking = analysis.results, analysis.ranking
     scale = _usual_regret(results)
     extra = []
-    for name, searcher in analysis.trajectories.items():
+    for name in ranking.rows.index:
+        part = analysis.part_with(name)
+        searcher = part.trajectories[name]
         regret = Estimate(math.nan)
-        if not analysis.estimated:
-            regret = statistics.mean(regrets(results, searcher.picks(), searcher.seeds) / scale, 0)
-        row: dict[str, Any] = {"seeds": len(searcher.seeds), "estimated": analysis.estimated}
+        if not part.estimated:
+            distances = regrets(part.results, searcher.picks(), searcher.seeds)
+            regret = statistics.mean(distances / scale, 0)
+        row: dict[str, Any] = {"seeds": len(searcher.seeds), "estimated": part.estimated}
         row |= statistics.columns({"normalized_regret": regret})
         row |= {"first_seed": searcher.seeds[0], "log_error": math.nan}
-        if name in contest.ranked:
-            contestant, rival = contest.ranked[name], contest.rival
-            is_rival = contestant is rival
-            row["log_error"] = 0 if is_rival else contestant.log_error(rival, contest.horizon)
+        if pd.notna(ranking.rows["rank"][name]):
+            row["log_error"] = analysis.log_error(name)
         extra.append(row)
     leading = ["speedup", "speedup_low", "speedup_high", "rank", "horizon", "p_holm", "different"]
     rows = (
         ranking.rows[leading]
-        .join(pd.DataFrame(extra, list(analysis.trajectories)))
+        .join(pd.DataFrame(extra, ranking.rows.index))
         .join(analysis.status[["unspent", "unspent_by"]])
     )
-    ranks = {name: ranking.ranks[name]["y"] for name in rows["rank"].dropna().index}
+    ranks = {}
+    for name in rows["rank"].dropna().index:
+        curves_there = analysis.part_with(name).ranking.ranks
+        # A model has more rows to rank among than its table, so each goes by its shuffled grid's.
+        ranks[name] = curves_there[name]["y"] / (curves_there[None]["y"] if analysis.exact else 1)
     return TableShare(
         rows.reset_index(names="searcher"),
         pd.DataFrame(ranks),

@@ -47,7 +47,16 @@ def _with_ranking(contest: Contest, ranking: Ranking, rows: list[dict[str, Any]]
     """Put each searcher's name, number of seeds and ranking in front of its row."""
     seeds = [len(searcher.seeds) for searcher in contest.trajectories.values()]
     leading = pd.DataFrame({"searcher": list(contest.trajectories), "seeds": seeds})
-    return pd.concat([leading, ranking.rows.reset_index(drop=True), pd.DataFrame(rows)], axis=1)
+    ranked = ranking.rows.loc[list(contest.trajectories)].reset_index(drop=True)
+    return pd.concat([leading, ranked, pd.DataFrame(rows)], axis=1)
+
+
+def beside(estimated: pd.DataFrame, exact: pd.DataFrame, ranking: Ranking) -> pd.DataFrame:
+    """Return the rows of both summaries, with the ranking that they share."""
+    rows = pd.concat([exact, estimated]).set_index("searcher")
+    rows = rows.loc[ranking.rows.index]
+    rows[ranking.rows.columns] = ranking.rows
+    return rows.reset_index(names="searcher")
 
 
 def _at_horizon(results: Results, searcher: Trajectories) -> dict[str, Estimate]:

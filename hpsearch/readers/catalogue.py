@@ -47,9 +47,12 @@ def read_one(source: read.Source, options: ReadOptions) -> Table:
     if name not in tables:
         raise unknown("table", name, tables)
     if name in public.TABLES:
-        frame, params = public.load_frame(name)
-        table = read.read_table(frame, replace(options, params=options.params or params))
-        table = replace(table, notes=[*public.caveats(name), *table.notes])
+        benchmark = public.TABLES[name]
+        frame, params = benchmark.load(part)
+        params, score = options.params or params, options.score or benchmark.score
+        table = read.read_table(frame, replace(options, params=params, score=score))
+        notes = [*benchmark.caveats, *benchmark.notes, *table.notes]
+        table = replace(table, notes=notes, drawn=benchmark.drawn)
     else:
         folder = read.bundled_tables()[suite]
         params = [axis for axis in cache.read_manifest(folder).study.grid[0] if axis != _DATASET]
@@ -61,15 +64,15 @@ def read_one(source: read.Source, options: ReadOptions) -> Table:
     return replace(table, name=name, arguments=[name, *options.arguments()])
 
 
-def listing() -> Iterator[tuple[str, str, str, str]]:
-    """Yield the name, size, source and licence of each table and suite that can be named."""
+def listing() -> Iterator[tuple[str, str, str, str, str]]:
+    """Yield the name, size, source, licence and contents of each table and suite with a name."""
     known = suites()
     for name, folder in read.bundled_tables().items():
         grid = cache.read_manifest(folder).study.grid
         total = sum(math.prod(map(len, block.values())) for block in grid)
         count = len(known.get(name, [name]))
         size = f"{count} x {total // count:,}" if count > 1 else f"{total:,}"
-        yield name, size, "hpsearch's trainer", "MIT"
+        yield name, size, "hpsearch's trainer", "MIT", "times, curves, test scores"
     for name, benchmark in public.BENCHMARKS.items():
-        size = f"{len(benchmark.tables)} x {benchmark.configurations:,}"
-        yield name, size, benchmark.source, benchmark.licence
+        size = f"{len(benchmark.tables)} x {benchmark.configurations}"
+        yield name, size, benchmark.source, benchmark.licence, benchmark.holds

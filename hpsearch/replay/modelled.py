@@ -20,6 +20,8 @@ class ModelObjective(Objective):
     """Its configurations are the surrogate's points, with a run of one epoch for each refit."""
 
     surrogate: Surrogate
+    measured: Objective
+    """The recorded rows, for the searchers that draw no others."""
 
     @staticmethod
     def of(table: Table, rules: ReplayOptions) -> ModelObjective:
@@ -39,7 +41,11 @@ class ModelObjective(Objective):
             epoch_scores=surrogate.scores,
             epoch_seconds=surrogate.seconds,
             surrogate=surrogate,
+            measured=measured,
         )
+
+    def digest(self) -> str:
+        return super().digest() + self.measured.digest()
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +92,9 @@ class _RefitObjective(Objective):
 
 
 def replay_on_models(objective: ModelObjective, batch: Batch) -> Replayed:
-    """Replay a batch, and add each trial's point in the columns index_0, index_1 and so on."""
+    """Replay a batch. A modelled trial gets its point in the columns index_0, index_1, ..."""
+    if batch.spec.entry.baseline:
+        return replay_batch(objective.measured, batch)
     parts = []
     for seed in batch.seeds:
         of_refit = _RefitObjective.for_search(objective, seed, batch.budget.trials)

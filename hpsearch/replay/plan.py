@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from hpsearch.errors import UserError
 from hpsearch.options import ReplayOptions, ReportOptions
 from hpsearch.readers.members import Member
@@ -16,12 +18,13 @@ from hpsearch.replay.kept import Store
 from hpsearch.replay.modelled import ModelObjective, replay_on_models
 from hpsearch.replay.objective import Objective
 from hpsearch.replay.refusals import check_replayable, try_out
-from hpsearch.replay.totals import add_estimated_totals, add_totals, run_frame
+from hpsearch.replay.totals import add_mixed_totals, add_totals, run_frame
 from hpsearch.results.costs import Budget
 from hpsearch.results.metadata import Metadata, SearcherRecord
 from hpsearch.results.picks import period_of_seeds
 from hpsearch.results.results import Results
 from hpsearch.searchers.spec import Spec
+from hpsearch.surrogate.draws import has_enough_rows
 from hpsearch.table.description import describe
 
 
@@ -38,27 +41,38 @@ class Plan:
     ) -> None:
         self.member = member
         self._rules = rules
-        table, self._budget, estimated = check_replayable(member.load(), specs, rules)
+        table, self._budget, sampled = check_replayable(member.load(), specs, rules)
         self._table = table
-        if estimated:
-            self.objective: Objective = ModelObjective.of(table, rules)
-            self.replay_batch = replay_on_models
-            # A sample has no grid to go through. If nothing else is asked for, that is refused.
-            specs = [spec for spec in specs if not spec.entry.fixed_order] or specs
-        else:
-            self.objective = Objective.of(table, rules)
-            self.replay_batch = replay_batch
+        self._refused: dict[str, str] = {}
+        self.objective = self._measured = Objective.of(table, rules)
+        self.replay_batch = replay_batch
+        modelled = [spec.name for spec in specs if sampled and not spec.entry.baseline]
+        # Where no searcher needs the model, it can still say where to search next.
+        if modelled or (sampled and has_enough_rows(table) and not table.space.outcomes):
+            try:
+                self.objective = ModelObjective.of(table, rules)
+                self.replay_batch = replay_on_models
+            except UserError as error:
+                self._refused = dict.fromkeys(modelled, str(error))
+                if modelled and (not in_suite or len(modelled) == len(specs)):
+                    raise
 
         self._records: list[SearcherRecord] = []
-        self._refused: dict[str, str] = {}
-        effort = self.objective.effort(self._budget, rules.workers)
         for spec in specs:
+            if spec.name in self._refused:
+                continue
+            objective = self._measured if spec.entry.baseline else self.objective
             try:
-                self._records.append(try_out(spec, table, self.objective, effort))
+                record = try_out(
+                    spec, table, objective, objective.effort(self._budget, rules.workers)
+                )
             except UserError as error:
                 self._refused[spec.name] = str(error)
                 if not in_suite or len(self._refused) == len(specs):
                     raise
+            else:
+                exact = sampled and spec.entry.baseline
+                self._records.append(record.model_copy(update={"exact": exact}))
         self._specs = [spec for spec in specs if spec.name not in self._refused]
 
         self._store = Store(out, self.objective, rules)
@@ -84,7 +98,7 @@ class Plan:
         count = seed_count(spec, self._rules)
         if spec.entry.fixed_order:
             # It differs between seeds only by the training seed that it meets.
-            count = min(count, period_of_seeds(self.objective.first_runs))
+            count = min(count, period_of_seeds(self._measured.first_runs))
         return range(self._first_seed, self._first_seed + count)
 
     def _budget_of(self, spec: Spec) -> Budget:
@@ -143,13 +157,15 @@ class Plan:
         epochs = table.epochs[["run", "epoch", "score", "test_score"]]
         if not table.has_epochs:
             epochs = epochs[:0]
+        draw = pd.DataFrame()
         if isinstance(self.objective, ModelObjective):
-            surrogate = self.objective.surrogate
-            metadata = metadata.model_copy(update={"model": surrogate.record})
-            trials, searches = add_estimated_totals(trials, searches, table)
-            return Results(metadata, runs, epochs, trials, searches, surrogate.frame())
-        trials, searches = add_totals(trials, searches, table, rules)
-        return Results(metadata, runs, epochs, trials, searches)
+            draw = self.objective.surrogate.frame()
+            metadata = metadata.model_copy(update={"model": self.objective.surrogate.record})
+        if metadata.model and not searches["searcher"].isin(metadata.exact).all():
+            trials, searches = add_mixed_totals(trials, searches, table, rules, metadata.exact)
+        else:
+            trials, searches = add_totals(trials, searches, table, rules)
+        return Results(metadata, runs, epochs, trials, searches, draw)
 
 
 def _check_versions(replayed: Replayed, spec: Spec) -> None:

@@ -23,7 +23,8 @@ class Replayable(NamedTuple):
     table: Table
     """With any limits and trade-off."""
     budget: Budget
-    estimated: bool
+    sampled: bool
+    """Whether its rows are random draws, so that a model must answer other proposals."""
 
 
 def check_replayable(table: Table, specs: list[Spec], rules: ReplayOptions) -> Replayable:
@@ -35,14 +36,15 @@ def check_replayable(table: Table, specs: list[Spec], rules: ReplayOptions) -> R
         )
     if not table.has_times and rules.workers > 1:
         raise UserError(f"--workers needs training times, and {table.name} has none. {TIME_HINT}")
-    estimated = is_estimated(table, rules)
-    if estimated:
-        if rules.limits or rules.trade_off:
+    sampled = is_estimated(table, rules)
+    if sampled:
+        needs_model = not all(spec.entry.baseline for spec in specs)
+        if needs_model and (rules.limits or rules.trade_off):
             raise UserError(
                 f"--limit and --trade-off need a grid. {table.name} is a sample of its space, and "
                 "the model that stands in for its other runs predicts only scores and times."
             )
-        check_random_draws(table)
+        check_random_draws(table, needs_model)
     table = with_aims(table, rules)
     budget = parse_budget(rules, table)
     trials = budget.expected_trials * sum(seed_count(spec, rules) for spec in specs)
@@ -51,14 +53,12 @@ def check_replayable(table: Table, specs: list[Spec], rules: ReplayOptions) -> R
             f"That is {trials:,} trials, and the limit is {_MOST_TRIALS_IN_ALL:,} for a table. "
             "Lower --seeds or --budget."
         )
-    return Replayable(table, budget, estimated)
+    return Replayable(table, budget, sampled)
 
 
 def try_out(spec: Spec, table: Table, objective: Objective, effort: Effort) -> SearcherRecord:
     """Build a searcher once, to refuse it before any work starts, and to describe it."""
     on_models = isinstance(objective, ModelObjective)
-    if on_models and spec.entry.fixed_order:
-        raise UserError(f"{spec.name} needs a grid, and {table.name} is a sample of its space.")
     try:
         with isolated():
             spec.rehearse(objective.space, effort)
@@ -79,7 +79,7 @@ def try_out(spec: Spec, table: Table, objective: Objective, effort: Effort) -> S
     if on_models and (abilities.prunes or abilities.chooses_epochs):
         raise UserError(
             f"{spec.name} uses epochs, and the model of the sampled table {table.name} has none. "
-            "Leave it out, or use a full grid."
+            "Use asha, halving or hyperband, which need no model, or a full grid."
         )
     if abilities.prunes and not table.has_epochs:
         raise UserError(

@@ -105,7 +105,34 @@ def add_totals(
     return trials[[*leading, *trials.columns.drop(leading)]], rows.join(values, on="configuration")
 
 
-def add_estimated_totals(
+def add_mixed_totals(
+    trials: pd.DataFrame,
+    searches: pd.DataFrame,
+    table: Table,
+    rules: ReplayOptions,
+    exact: list[str],
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the same for a sampled table, where a model answered all but the `exact` searchers."""
+
+    def part(rows: pd.DataFrame, is_exact: bool) -> pd.DataFrame:
+        return rows[rows["searcher"].isin(exact) == is_exact].reset_index(drop=True)
+
+    estimated = _add_estimated_totals(part(trials, False), part(searches, False), table)
+    if not exact:
+        return estimated
+    on_rows = part(trials, True).drop(columns=trials.filter(regex="^index_").columns)
+    measured = add_totals(on_rows, part(searches, True), table, rules)
+    places = {name: place for place, name in enumerate(searches["searcher"].unique())}
+    trials, searches = (
+        pd.concat(parts).sort_values(
+            "searcher", key=lambda names: names.map(places), kind="stable", ignore_index=True
+        )
+        for parts in zip(measured, estimated, strict=True)
+    )
+    return trials, searches
+
+
+def _add_estimated_totals(
     trials: pd.DataFrame, searches: pd.DataFrame, table: Table
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the trials and the searches on a model. No score was measured, so there is no pick."""

@@ -33,9 +33,11 @@ class _Composer:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._options = analysis, analysis.options
         self._results, self._metadata = analysis.results, analysis.results.metadata
-        self._table, self._model = self._metadata.table, self._metadata.model
+        self._table = self._metadata.table
+        self._model = self._metadata.model if analysis.estimated else None
         self._ranking, self._status = analysis.ranking, analysis.status
         self._landscape = analysis.landscape
+        self._is_mixed = analysis.exact is not None
         self._terms = Terms.of(self._metadata, self._options, analysis.compared.usual_time)
         self._horizon = self._ranking.horizon
         self._shows_searchers = self._ranking.withheld != "sparse"
@@ -44,6 +46,8 @@ class _Composer:
     def document(self) -> Document:
         metadata, name = self._metadata, self._table.name
         subject = "Estimated hyperparameter searches" if self._model else "Hyperparameter searches"
+        if self._is_mixed:
+            subject = "Exact and estimated hyperparameter searches"
         title = f"{subject} on {name}"
         opening, left_over = verdict.within_limit(self._verdict())
         lead = self._main_table() if self._shows_searchers else self._top_table()
@@ -85,7 +89,9 @@ class _Composer:
     @cached_property
     def _plots(self) -> dict[str, Plot]:
         drawn = plots(self._analysis.curves, self._terms)
-        return {name: as_estimate(plot) for name, plot in drawn.items()} if self._model else drawn
+        # Beside exact searchers the labels say it, and the ranks are the estimated ones' alone.
+        marked = ["rank-by-time"] if self._is_mixed else list(drawn) if self._model else []
+        return {name: as_estimate(plot) if name in marked else plot for name, plot in drawn.items()}
 
     @cached_property
     def _has_tests(self) -> bool:
@@ -97,8 +103,9 @@ class _Composer:
     def _verdict(self) -> list[str]:
         compared, terms = self._analysis.compared, self._terms
         if self._model:
-            first, *others = verdict.sentences(compared, self._ranking, terms, [])
-            return [f"{modelling.quality(self._model)} {first}", *others]
+            limits = [verdict.on_epochs(self._metadata)] if self._landscape.epochs_disagree else []
+            first, *others = verdict.sentences(compared, self._ranking, terms, limits)
+            return [f"{modelling.quality(self._model, self._is_mixed)} {first}", *others]
         limits = bibliography.caveats(self._metadata)
         limits += verdict.on_reversals(
             self._analysis.reversals, self._horizon, self._metadata, terms
@@ -111,9 +118,13 @@ class _Composer:
     def _main_table(self) -> Tabular:
         rows, terms, compared = self._rows, self._terms, self._analysis.compared
         footnotes = [list(notes.at_row(compared, self._status, name)) for name in rows.index]
+        for row_notes, horizon in zip(footnotes, rows["horizon"], strict=True):
+            if horizon < 0.95 * self._horizon:
+                row_notes.append(f"Over the first {terms.amount(horizon)} only, half of the table.")
         if self._model:
             caption = captions.of_estimate(rows, self._metadata, terms, self._effort, self._horizon)
-            return searcher_tables.estimated(rows, terms, caption, footnotes)
+            table = searcher_tables.main if self._is_mixed else searcher_tables.estimated
+            return table(rows, terms, caption, footnotes)
         caption = captions.of_table(rows, self._table, terms, self._effort, self._horizon)
         caption += bibliography.caveats(self._metadata)
         return searcher_tables.main(rows, terms, caption, footnotes)
@@ -134,6 +145,7 @@ class _Composer:
             paragraphs = list(modelling.where_next(self._table, advice, terms))
             tables = [grid.importance(advice)]
             yield Section("Where to search next", paragraphs, tables, in_terminal=True)
+        if self._model:
             yield Section("The best recorded rows", tables=[self._top_table()])
         if terms.trade_off:
             front = grid.front(self._table, self._analysis.front, self._landscape, terms)
@@ -163,7 +175,8 @@ class _Composer:
             yield Section("Tuning", tables=grid.by_details(tuning, landscape.varying))
         pairs = searcher_tables.pairs(self._ranking.pairs, terms)
         if self._model:
-            pairs = [replace(t, caption_parts=["Estimated.", *t.caption_parts]) for t in pairs]
+            mark = [] if self._is_mixed else ["Estimated."]
+            pairs = [replace(t, caption_parts=[*mark, *t.caption_parts]) for t in pairs]
             figures = self._figures("speedup-by-budget", "rank-by-time")
             figures += self._figures("parameter-effects", "learning-curves")
             yield Section("Pairs and curves", tables=pairs, plots=figures)
@@ -193,17 +206,19 @@ class _Composer:
         if self._shows_searchers:
             yield from methods.on_replay(self._metadata, self._terms, self._aim(), self._effort)
         yield from methods.on_table(self._results)
+        if self._metadata.exact:
+            yield Sentence(modelling.ON_EXACT)
         if self._model:
-            yield from modelling.method(self._model, self._results.timed)
+            yield from modelling.method(self._model, self._results.timed, self._is_mixed)
         if self._model or not self._ranking.withheld:
             yield methods.on_speedup(self._terms.amount(self._horizon), self._terms)
             yield methods.on_matching()
-        if self._has_tests and not self._model:
+        if self._has_tests and (self._is_mixed or not self._model):
             yield from methods.on_tests(self._ranking.pairs, self._terms)
 
     def _aim(self) -> str:
         aim = f"{self._table.name}, to {self._table.direction} {self._terms.score}"
-        if self._model:
+        if self._model and not self._is_mixed:
             return f"a model of {aim}"
         if self._table.epochs:
             return f"{aim} at each run's {self._results.rules.epoch} epoch"

@@ -109,7 +109,11 @@ class _SuiteComposer:
         speedups = self._standings.per_table.pivot(
             index="table", columns="searcher", values="speedup"
         )
-        marked = {name: f"{name} (estimated)" for name, m in self._members.items() if m.model}
+        marked = {
+            name: f"{name} ({'partly estimated' if member.exact else 'estimated'})"
+            for name, member in self._members.items()
+            if member.has_estimates
+        }
         speedups = speedups.loc[list(self._members), self._rows.index]
         return speedups.rename(index=marked, columns=self._terms.labels)
 

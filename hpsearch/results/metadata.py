@@ -19,6 +19,8 @@ class SearcherRecord(BaseModel, frozen=True):
     startup_trials: int | None
     accelerated: bool
     chooses_epochs: bool = False
+    exact: bool = False
+    """On a sampled table: it draws only recorded rows, so no model stood in for its runs."""
     reads_limits: bool = False
     reads_trade_off: bool = False
 
@@ -81,4 +83,12 @@ class Metadata(BaseModel, frozen=True):
     """With any, the best configuration in `table` is the best within them."""
     trade_off: TradeOff | None = None
     model: ModelRecord | None = None
-    """With one, every figure on a searcher is an estimate."""
+    """With one, every figure on a searcher that is not `exact` is an estimate."""
+
+    @property
+    def has_estimates(self) -> bool:
+        return bool(self.model) and len(self.exact) < len(self.searchers)
+
+    @property
+    def exact(self) -> list[str]:
+        return [record.name for record in self.searchers if record.exact]

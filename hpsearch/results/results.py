@@ -17,6 +17,15 @@ from hpsearch.results.picks import pick_tests
 from hpsearch.space import Indices
 from hpsearch.table.description import Description
 
+# The columns that lose their type beside an estimate's rows, which lack them.
+_EXACT_TRIALS = {"run": "int64", "epochs": "int64"}
+_EXACT_SEARCHES = {
+    "found_best": "bool",
+    "best_pruned": "bool",
+    "pruned": "int64",
+    "neighbours": "int64",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Results:
@@ -41,6 +50,12 @@ class Results:
     @property
     def sign(self) -> int:
         return self.table.sign
+
+    @cached_property
+    def estimated(self) -> bool:
+        """Whether a model answered some of the searches."""
+        exact = self.searches["searcher"].isin(self.metadata.exact)
+        return bool(self.metadata.model and not exact.all())
 
     @property
     def timed(self) -> bool:
@@ -119,18 +134,21 @@ class Results:
         return (trials["pick_score"] - whole_run) + mean
 
     def as_modelled(self) -> Results:
-        """Return an estimate with the model's draw as its table, and refits as training seeds."""
+        """Return the estimates with the model's draw as their table, and refits as its seeds."""
+        trials, searches = (
+            rows[~rows["searcher"].isin(self.metadata.exact)].reset_index(drop=True)
+            for rows in (self.trials, self.searches)
+        )
         size = int(self.modelled["configuration"].max()) + 1
         full = {"configurations": size, "runs": len(self.modelled), "holes": 0, "test": None}
         table = self.table.model_copy(update=full | {"read_as": None, "manifest": None})
-        scores = self.trials["estimated_score"]
         return Results(
             self.metadata.model_copy(update={"table": table}),
             self.modelled.assign(test_score=np.nan),
             self.epochs[:0],
             # No run has a test score, so any will do for a pick's.
-            self.trials.assign(pick_score=scores, run=0),
-            self.searches,
+            trials.assign(pick_score=trials["estimated_score"], run=0),
+            searches,
         )
 
     def only(self, searchers: Collection[str]) -> Results:
@@ -144,4 +162,8 @@ class Results:
         refused = {name: why for name, why in self.metadata.refused.items() if name in searchers}
         changes = {"searchers": records, "errors": errors, "refused": refused}
         metadata = self.metadata.model_copy(update=changes)
-        return replace(self, metadata=metadata, trials=trials, searches=searches)
+        part = replace(self, metadata=metadata, trials=trials, searches=searches)
+        if self.estimated and not part.estimated:
+            trials = trials.drop(columns="estimated_score").astype(_EXACT_TRIALS)
+            return replace(part, trials=trials, searches=searches.astype(_EXACT_SEARCHES))
+        return part

@@ -1,5 +1,7 @@
 """Searchers that train many configurations a little, and go on with the best of them."""
 
+import bisect
+import heapq
 import itertools
 import math
 from collections.abc import Iterator
@@ -7,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hpsearch.errors import UserError
-from hpsearch.searchers.protocol import WAIT, NextStep, Outcome, Train
+from hpsearch.searchers.protocol import WAIT, NextStep, Outcome, Proposal, Train
 from hpsearch.space import Point, Space
 
 type Bracket = list[tuple[int, int]]
@@ -79,6 +81,60 @@ class OneEpoch(_Brackets):
         if not 1 <= kept <= tried:
             raise UserError("kept must be at least 1, and tried at least as many.")
         super().__init__(space, seed, [[(tried, 1), (kept, space.epochs)]])
+
+
+class _Rung:
+    def __init__(self, epochs: int) -> None:
+        self.epochs = epochs
+        self._results: list[tuple[float, int]] = []
+        """Each run's loss and turn, in order. The earlier one wins a tie."""
+        self.waiting: list[tuple[tuple[float, int], Proposal]] = []
+        """A heap of the runs that have not gone on."""
+
+    def add(self, point: Proposal, loss: float) -> None:
+        result = loss, len(self._results)
+        bisect.insort(self._results, result)
+        heapq.heappush(self.waiting, (result, point))
+
+    def has_promotable(self, eta: int) -> bool:
+        """Tell whether a waiting run is among the best 1 in `eta` so far."""
+        places = len(self._results) // eta
+        return bool(places and self.waiting and self.waiting[0][0] <= self._results[places - 1])
+
+
+class Asha:
+    """Goes on with a run as soon as it is among its rung's best, and otherwise starts a new one."""
+
+    chooses_epochs = True
+
+    def __init__(self, space: Space, seed: int, eta: int = 3, min_epochs: int = 1) -> None:
+        self._eta = eta
+        self._rungs = {epochs: _Rung(epochs) for epochs in _rungs(space, eta, min_epochs)}
+        order = np.random.default_rng(seed).permutation(len(space.points))
+        self._untried = map(space.points.__getitem__, order)
+        self._in_flight = 0
+
+    def ask(self) -> NextStep | None:
+        if request := self._next():
+            self._in_flight += 1
+            return request
+        return WAIT if self._in_flight else None
+
+    def _next(self) -> Train | None:
+        highest_first = list(itertools.pairwise(self._rungs.values()))[::-1]
+        for rung, above in highest_first:
+            if rung.has_promotable(self._eta):
+                return Train(heapq.heappop(rung.waiting)[1], above.epochs)
+        if (point := next(self._untried, None)) is not None:
+            return Train(point, min(self._rungs))
+        for rung, above in highest_first:
+            if rung.waiting:
+                return Train(heapq.heappop(rung.waiting)[1], above.epochs)
+        return None
+
+    def tell(self, request: Train, outcome: Outcome) -> None:
+        self._in_flight -= 1
+        self._rungs[request.epochs].add(request.point, outcome.loss)
 
 
 def check_schedule(space: Space, eta: int, min_epochs: int) -> None:

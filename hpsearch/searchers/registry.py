@@ -9,6 +9,8 @@ class Library:
     name: str
     """As pip knows it."""
     bibtex: str = ""
+    module: str = ""
+    """As Python knows it, where that differs."""
 
 
 @dataclass(frozen=True)
@@ -97,12 +99,31 @@ FLAML = Library(
   title = {Frugal Optimization for Cost-related Hyperparameters},
   booktitle = {35th AAAI Conference on Artificial Intelligence}, year = {2021}}""",
 )
+AX = Library(
+    "ax-platform",
+    """@inproceedings{olson2025ax,
+  author = {Olson, Miles and Santorella, Elizabeth and Tiao, Louis C. and others},
+  title = {{Ax}: A Platform for Adaptive Experimentation},
+  booktitle = {AutoML 2025 ABCD Track}, year = {2025}}""",
+    module="ax",
+)
+RUSTUNA = Library(
+    "rustuna",
+    """@misc{rustuna,
+  author = {{The Optuna developers}}, title = {Rustuna},
+  howpublished = {GitHub, optuna/rustuna}}""",
+)
 
 _HALVING = """@inproceedings{jamieson2016halving,
   author = {Jamieson, Kevin and Talwalkar, Ameet},
   title = {Non-stochastic Best Arm Identification and Hyperparameter Optimization},
   booktitle = {19th International Conference on Artificial Intelligence and Statistics},
   pages = {240--248}, year = {2016}}"""
+_ASHA = """@inproceedings{li2020asha,
+  author = {Li, Liam and Jamieson, Kevin and Rostamizadeh, Afshin and Gonina, Ekaterina and
+    Ben-Tzur, Jonathan and Hardt, Moritz and Recht, Benjamin and Talwalkar, Ameet},
+  title = {A System for Massively Parallel Hyperparameter Tuning},
+  booktitle = {Proceedings of Machine Learning and Systems}, volume = {2}, year = {2020}}"""
 _HYPERBAND = """@article{li2018hyperband,
   author = {Li, Lisha and Jamieson, Kevin and DeSalvo, Giulia and Rostamizadeh, Afshin and
     Talwalkar, Ameet},
@@ -152,6 +173,12 @@ REGISTRY = {
     "grid-shuffled": _baseline("baselines:ShuffledGrid", "every configuration, in random order"),
     "random": _baseline("baselines:Random", "uniform draws, with replacement"),
     "halving": _brackets("halving:Halving", "synchronous successive halving", method=_HALVING),
+    "asha": _brackets(
+        "halving:Asha",
+        "asynchronous successive halving",
+        method=_ASHA,
+        departure="draws without replacement, and once all are drawn goes on with the best",
+    ),
     "hyperband": _brackets(
         "halving:Hyperband", "halving from each rung in turn", method=_HYPERBAND
     ),
@@ -196,6 +223,16 @@ REGISTRY = {
     ),
     "optuna-nsga2": _optuna("optuna:OptunaNsga2", "NSGA-II, a genetic algorithm", method=_NSGA2),
     "optuna-qmc": _optuna("optuna:OptunaQmc", "Sobol sequence"),
+    "rustuna-tpe": Entry(
+        "rustuna:RustunaTpe", "Optuna's TPE, ported to Rust", (RUSTUNA,), "rustuna", quick=True
+    ),
+    "ax": Entry(
+        "ax_client:Ax",
+        "Sobol's sequence, then a Gaussian process with log noisy EI",
+        (Library("torch"), Library("botorch"), AX),
+        "ax",
+        hears_failures=False,
+    ),
     "smac": _smac("smac:Smac", "random forest, log EI"),
     "smac-hyperband": _smac("smac:SmacHyperband", "Hyperband, drawing by SMAC's forest"),
     "nevergrad": Entry(

@@ -213,7 +213,8 @@ def _registered(name: str) -> Any:
             # FLAML warns of its AutoML extra, which no searcher needs.
             with needs_extra(entry.extra, name), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "flaml.automl is not available")
-                importlib.import_module(entry.libraries[-1].name)
+                library = entry.libraries[-1]
+                importlib.import_module(library.module or library.name)
         return pkgutil.resolve_name(f"hpsearch.searchers.{entry.target}")
     for plugin in entry_points(group=ENTRY_POINT_GROUP, name=name):
         try:

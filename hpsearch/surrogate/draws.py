@@ -20,11 +20,15 @@ _WAY_ON = "Train a study that samples its space, or leave out --sampled for the 
 
 
 def is_estimated(table: Table, rules: ReplayOptions) -> bool:
-    drawn = table.manifest.study.sampled if table.manifest else rules.sampled
+    drawn = table.manifest.study.sampled if table.manifest else rules.sampled or table.drawn
     return drawn and describe(table).sparse
 
 
-def check_random_draws(table: Table) -> None:
+def has_enough_rows(table: Table) -> bool:
+    return len(table.space.recorded) >= describe(table).fewest_draws
+
+
+def check_random_draws(table: Table, for_a_model: bool) -> None:
     """Refuse too few rows, or a guided search's: cross-validation hides a model's errors there."""
     if table.guided:
         raise UserError(
@@ -34,13 +38,13 @@ def check_random_draws(table: Table) -> None:
     varying = sum(len(parameter.values) > 1 for parameter in table.space.parameters)
     count = len(table.space.recorded)
     fewest = describe(table).fewest_draws
-    if count < fewest:
+    if for_a_model and not has_enough_rows(table):
         advice = "Raise its samples" if table.manifest else "Add more rows"
         raise UserError(
             f"{table.name} has {count} configurations, and an estimate over {varying} parameters "
             f"needs at least {fewest}. {advice}."
         )
-    if not table.manifest and _looks_guided(table):
+    if not (table.manifest or table.drawn) and _looks_guided(table):
         raise UserError(
             f"The rows of {table.name} crowd where the scores are good, as those of a guided "
             f"search do. A model of them could be far off everywhere else. {_WAY_ON}"

@@ -40,6 +40,8 @@ class Table:
     """The tool whose results it was recognised as."""
     guided: bool = False
     """Whether that tool may have chosen each row by the scores before it."""
+    drawn: bool = False
+    """Whether its rows are known to be independent random draws, as --sampled would say."""
     arguments: list[str] = field(default_factory=list)
     """How to name it on the command line, without its folder. Empty for a DataFrame."""
     missing_runs: int = 0

@@ -36,11 +36,11 @@ class Comparison(Reportable):
     front: with `trade_off`, the configurations of the table's Pareto front.
     by, by_curves, by_ranges: with `by`, how that parameter's values respond to tuning.
 
-    An estimate on a sampled table shows no predicted score as measured. So its `summary` and
-    `searches` have no scores, `trials` has `estimated_score`, and `checkpoints` and `baseline` are
-    empty. `metadata.model.r2` is the model's cross-validated quality. Only an estimate fills
-    `parameters`: a row for each, with its `importance`, the good rows' `low`, `high` and other
-    `values`, and the `end` at which its range may be cut too short.
+    An estimate on a sampled table shows no predicted score as measured. So its rows in `summary`
+    are marked `estimated` and have no scores, its `trials` have `estimated_score`, and
+    `checkpoints` and `baseline` are empty. `metadata.model.r2` is the model's cross-validated
+    quality. Only an estimate fills `parameters`: a row for each, with its `importance`, the good
+    rows' `low`, `high` and other `values`, and the `end` at which its range may be cut too short.
     """
 
     def __init__(
@@ -99,7 +99,10 @@ class Comparison(Reportable):
     def write_folder(self, folder: Path, output: Output, paint: Painter) -> Path:
         """Save every searcher's results, and the report on those that are shown."""
         names = ["searches", "summary", "pairs"]
-        names += ["parameters"] if self.analysis.estimated else ["checkpoints", "baseline"]
+        if self.metadata.model:
+            names.append("parameters")
+        if not self.analysis.estimated:
+            names += ["checkpoints", "baseline"]
         if output.report:
             names.append("curves")
         if self.metadata.trade_off:

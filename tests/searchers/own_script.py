@@ -64,3 +64,16 @@ class Script:
             trials = trials[: len(self.asked)]
         assert trials[[f"param_{name}" for name in self.grid]].values.tolist() == self.asked
         return trials
+
+
+SIZED_GRID = MIXED | {"bias": [0, 1], "width": [16, 32, 64, 128]}
+
+
+class SizedScript(Script):
+    def __init__(self):
+        super().__init__(SIZED_GRID, "val_accuracy")
+        self.frame["n_params"] = self.frame.eval("width * depth + bias")
+
+    def size(self):
+        _, bias, depth, width = self.asked[-1]
+        return width * depth + bias

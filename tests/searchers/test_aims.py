@@ -10,22 +10,11 @@ import numpy as np
 import optuna
 import pandas as pd
 import pytest
-from own_script import Script
-from samples import HPSEARCH, MIXED, grid_frame, replay, words
+from own_script import SIZED_GRID as GRID
+from own_script import SizedScript
+from samples import HPSEARCH, grid_frame, replay, words
 
 import hpsearch
-
-GRID = MIXED | {"bias": [0, 1], "width": [16, 32, 64, 128]}
-
-
-class SizedScript(Script):
-    def __init__(self):
-        super().__init__(GRID, "val_accuracy")
-        self.frame["n_params"] = self.frame.eval("width * depth + bias")
-
-    def size(self):
-        _, bias, depth, width = self.asked[-1]
-        return width * depth + bias
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 from samples import ROOT, grid_frame, replay
 
 from hpsearch import UserError
+from hpsearch.searchers.halving import Asha
 
 
 def rungs(trials):
@@ -95,3 +96,42 @@ def test_given_the_time_each_finishes_every_run_once(searcher, workers):
 def test_a_schedule_that_cannot_be_is_refused(searcher):
     with pytest.raises(UserError, match=r"cannot run on .* must be"):
         replay(grid_frame({"x": range(9)}, epochs=4), searcher)
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_asha_goes_on_with_a_run_exactly_when_its_paper_would(workers):
+    events = []
+
+    class Watched(Asha):
+        def ask(self):
+            events.append((super().ask(), None))
+            return events[-1][0]
+
+        def tell(self, request, outcome):
+            events.append((request, outcome.loss))
+            super().tell(request, outcome)
+
+    frame = grid_frame({"x": range(20), "y": range(20)}, epochs=9, failed=5)
+    result = replay(frame, Watched, budget=30, workers=workers)
+    told, asked = {1: [], 3: [], 9: []}, set()
+    for request, loss in events:
+        if loss is not None:
+            told[request.epochs].append((loss, request.point))
+            continue
+        due = [
+            (point, 3 * epochs)
+            for epochs in (3, 1)
+            for _, point in sorted(told[epochs], key=lambda run: run[0])[: len(told[epochs]) // 3]
+            if (point, 3 * epochs) not in asked
+        ]
+        step = request.point, request.epochs
+        assert step == due[0] if due else (request.epochs == 1 and step not in asked)
+        asked.add(step)
+    assert len(told[9]) > 5 and not result.trials["repeat"].any()
+
+
+def test_asha_finishes_a_small_table_and_pays_for_each_epoch_once():
+    frame = grid_frame({"x": range(10)}, epochs=9)
+    result = replay(frame, "asha", budget="20runs", workers=3)
+    assert (result.trials["state"] == "complete").sum() == 10
+    assert result.searches["cost_seconds"][0] == frame["train_seconds"].sum()

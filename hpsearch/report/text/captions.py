@@ -34,12 +34,21 @@ def of_estimate(
 ) -> Caption:
     assert metadata.model
     size = f"{metadata.model.rows:,} random rows"
+    opening = (
+        f"Estimates for searchers on a model of {metadata.table.name} ({size}), with {effort}."
+    )
+    if metadata.exact:
+        opening = (
+            f"Searchers on {metadata.table.name} ({size}), with {effort}. Exact ones draw only "
+            "recorded rows, and have their pick's score at the horizon. A model of the rows gives "
+            "the estimates."
+        )
     return [
-        f"Estimates for searchers on a model of {metadata.table.name} ({size}), with {effort}.",
+        opening,
         *_on_speedup(rows, terms, _up_to(horizon, terms), f"{_TEST}, and in every refit"),
         _on_matching(rows),
-        "Brackets are 95% intervals over seeds, and for the speed-up also over refits and the "
-        "model's error.",
+        "Brackets are 95% intervals over seeds, and for an estimated speed-up also over refits and "
+        "the model's error.",
     ]
 
 

@@ -64,7 +64,8 @@ def on_replay(metadata: Metadata, terms: Terms, against: str, effort: str) -> It
     searchers = []
     for record in metadata.searchers:
         label = terms.labels[record.name]
-        searchers.append(label if record.typed in (None, label) else f"{label} ({record.typed})")
+        says_it = record.typed in (None, label, label.rpartition(" (")[0])
+        searchers.append(label if says_it else f"{label} ({record.typed})")
     text = f"We replayed {listed(searchers)} against {against}."
     yield Sentence(text, keys(references(metadata)))
     yield from map(Sentence, _on_rules(metadata, terms, effort))

@@ -10,10 +10,16 @@ from hpsearch.report.text.wording import listed, rough, value_text
 from hpsearch.results.metadata import ModelRecord
 from hpsearch.table.description import Description
 
+ON_EXACT = (
+    "The rows are random draws. A searcher that is marked as exact draws only recorded rows, and "
+    "was replayed on those with no model."
+)
 
-def quality(model: ModelRecord) -> str:
+
+def quality(model: ModelRecord, beside_exact: bool) -> str:
     fit = f"cross-validated R² {model.r2:.2f}"
-    return f"Estimated from a model of {model.rows:,} random rows ({fit})."
+    subject = "Estimates come" if beside_exact else "Estimated"
+    return f"{subject} from a model of {model.rows:,} random rows ({fit})."
 
 
 def where_next(table: Description, advice: Advice, terms: Terms) -> Iterator[str]:
@@ -38,10 +44,11 @@ def where_next(table: Description, advice: Advice, terms: Terms) -> Iterator[str
     )
 
 
-def method(model: ModelRecord, timed: bool) -> Iterator[Sentence]:
+def method(model: ModelRecord, timed: bool, beside_exact: bool) -> Iterator[Sentence]:
+    searchers = "the other searchers" if beside_exact else "searchers"
     costs = ", and a process on the logarithm of the times gave its cost" if timed else ""
     yield Sentence(
-        "All figures on searchers are estimates. A model of the normal quantiles of "
+        f"All figures on {searchers} are estimates. A model of the normal quantiles of "
         f"{model.rows:,} recorded scores, with failed runs below all others, answered each proposal"
         f"{costs}. {_refits(model)} A process's kernel was chosen without a part of the rows, "
         f"which it then predicted with an R² of {model.r2:.2f}. Seeds took the refits in turn, "

@@ -43,10 +43,12 @@ def sentences(
 
 
 def on_estimates(members: dict[str, Metadata]) -> list[str]:
-    estimated = sum(member.model is not None for member in members.values())
+    estimated = sum(member.has_estimates for member in members.values())
     if not estimated:
         return []
-    return [f"On {counted(estimated, 'table')} the speed-ups are estimated from a model."]
+    exact = dict.fromkeys(name for m in members.values() if m.has_estimates for name in m.exact)
+    but = ", except for the searchers that draw only recorded rows" if exact else ""
+    return [f"On {counted(estimated, 'table')} the speed-ups are estimated from a model{but}."]
 
 
 def limits(
@@ -63,6 +65,8 @@ def at_row(name: str, members: dict[str, Metadata], standings: Standings) -> Ite
     rows = standings.per_table[standings.per_table["searcher"] == name].set_index("table")
     crashed = [table for table in members if any(e.searcher == name for e in members[table].errors)]
     absent = [table for table in members if table not in rows.index and table not in crashed]
+    if rows["estimated"].any():
+        yield f"Estimated from a model on {counted(rows['estimated'].sum(), 'table')}."
     if crashed:
         yield f"Crashed on {listed(crashed, 3)}, and is compared on the rest."
     if absent:

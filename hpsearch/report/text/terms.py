@@ -36,6 +36,9 @@ class Terms:
         table = metadata.table
         size, unit = (1, "trainings") if table.time is None else _unit_of_time(usual_time)
         labels = searcher_labels(metadata.searchers, options)
+        if metadata.exact:
+            kinds = {name: "exact" if name in metadata.exact else "estimated" for name in labels}
+            labels = {name: f"{label} ({kinds[name]})" for name, label in labels.items()}
         score, test = _in_words(table.score), _in_words(table.test or "")
         terms = Terms(labels, score, test, unit, size, not metadata.budget.seconds, options.rival)
         return terms.with_aims(metadata)

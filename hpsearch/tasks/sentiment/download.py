@@ -1,19 +1,9 @@
 """Fetching IMDB and fastText's vectors, once."""
 
-import os
-from dataclasses import dataclass
 from pathlib import Path
 
-import pooch
-
+from hpsearch.downloads import Download, data_folder, retrieve
 from hpsearch.errors import UserError
-
-
-@dataclass(frozen=True)
-class Download:
-    url: str
-    sha256: str | None
-
 
 DOWNLOADS = {
     "reviews": Download(
@@ -27,20 +17,12 @@ DOWNLOADS = {
 }
 
 
-def data_folder() -> Path:
-    return Path(os.environ.get("HPSEARCH_DATA") or pooch.os_cache("hpsearch")).expanduser()
-
-
 def fetch(downloads: dict[str, Download]) -> dict[str, Path]:
     """Return the local copy of each setting's file, and download it first if there is none."""
-    folder = data_folder()
     paths: dict[str, Path] = {}
     for setting, download in downloads.items():
-        name = download.url.rpartition("/")[2]
         try:
-            paths[setting] = Path(
-                pooch.retrieve(download.url, download.sha256, name, folder, progressbar=True)
-            )
+            paths[setting] = retrieve(download, data_folder(), progress=True)
         except (OSError, ValueError) as error:
             by_hand = "".join(
                 f"\n  {other.url}\n    --set {other_setting}=PATH"
@@ -48,7 +30,7 @@ def fetch(downloads: dict[str, Download]) -> dict[str, Path]:
                 if other_setting not in paths
             )
             raise UserError(
-                f"Could not download {name}: {error}\n"
+                f"Could not download {download.name}: {error}\n"
                 f"Fetch these yourself, and give each path as shown:{by_hand}"
             ) from error
     return paths

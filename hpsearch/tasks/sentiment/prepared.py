@@ -12,10 +12,10 @@ import numpy as np
 
 from hpsearch import readers
 from hpsearch.disk import written_whole
+from hpsearch.downloads import data_folder
 from hpsearch.readers.textfiles import UNREADABLE
 from hpsearch.tasks import sentiment
 from hpsearch.tasks.sentiment.corpus import Corpus, Split, build_corpus
-from hpsearch.tasks.sentiment.download import data_folder
 from hpsearch.tasks.sentiment.reviews import read_reviews, split_reviews
 from hpsearch.usercode.digests import source_digest
 from hpsearch.workers.progress import say

@@ -1,0 +1,1 @@
+"""The field's tabular benchmarks: a module for each source."""
