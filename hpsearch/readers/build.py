@@ -1,6 +1,7 @@
 """From rows with known roles to a Table."""
 
 import shlex
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from hpsearch.errors import UserError
 from hpsearch.readers import names
-from hpsearch.readers.cells import as_text, classify, is_blank, to_numbers, to_values
+from hpsearch.readers.cells import as_text, classify, is_blank, is_numeric, to_numbers, to_values
 from hpsearch.readers.epochs import number_epochs
 from hpsearch.readers.infer_space import build_space
 from hpsearch.readers.roles.scores import Roles
@@ -25,7 +26,10 @@ def build_table(name: str, frame: pd.DataFrame, roles: Roles, parse: bool) -> Ta
     epoch, time = roles.first("epoch"), roles.first("time")
     unused = roles.all("metric", "outcome", "label", "unused")
     unused = [column for column in unused if not is_blank(frame[column])]
-    legend = Legend(roles.score, roles.first("test score"), time, unused, roles.findings)
+    metrics, readable = _outcomes(frame, roles)
+    outcomes = [column for column in readable if column not in roles.on_test]
+    test = roles.first("test score")
+    legend = Legend(roles.score, test, time, unused, roles.findings, outcomes)
     seeds = _seeds(frame, roles.all("repeat"), configurations)
     rows = pd.DataFrame({"configuration": configurations, "seed": seeds}, frame.index)
     for column, source, convert in (
@@ -67,14 +71,26 @@ def build_table(name: str, frame: pd.DataFrame, roles: Roles, parse: bool) -> Ta
     if (rows["seed"] % 1 == 0).all():
         rows["seed"] = rows["seed"].astype(np.int64)
 
-    measured = roles.all("metric", "score", "test score")
-    metrics = pd.DataFrame({name: to_numbers(frame[name], strict=False) for name in measured})
     metrics = metrics.loc[rows.index].reset_index(drop=True)
     space = replace(space, epochs=int(rows["epoch"].max()), first_epoch=int(rows["epoch"].min()))
     table = Table(name, space, legend, rows.reset_index(drop=True), metrics, notes)
     if table.runs()["score"].isna().all():
         raise UserError(f"No run of {name} has a {roles.score} at its last epoch.")
     return table
+
+
+def _outcomes(frame: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, list[str]]:
+    """Return the numeric outcomes, and the names of those whose every cell is a number or blank."""
+    numbers, readable = {}, []
+    metrics = roles.all("metric", "score", "test score")
+    for name in roles.outcomes:
+        with suppress(UserError):
+            if is_numeric(frame[name]) and (column := to_numbers(frame[name])).notna().any():
+                numbers[name] = column
+                readable.append(name)
+        if name in metrics and name not in numbers:
+            numbers[name] = to_numbers(frame[name], strict=False)
+    return pd.DataFrame(numbers), readable
 
 
 def _seeds(

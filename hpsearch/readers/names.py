@@ -140,6 +140,11 @@ def is_test(name: str) -> bool:
     return _is_measured_on(name, _set("test")) and not is_validation(name)
 
 
+def mentions_test(name: str) -> bool:
+    """Tell whether it may give a test score away, as testacc and best_test_epoch do."""
+    return any(word.startswith("test") for word in words(name)) and not is_time(name)
+
+
 def is_training(name: str) -> bool:
     return bool(_TRAINING & {*words(name)})
 

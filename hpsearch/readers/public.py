@@ -125,7 +125,6 @@ def load_frame(name: str) -> tuple[pd.DataFrame, list[str]]:
     frame = pd.DataFrame({axis: pd.array(values).take(index) for (axis, values), index in indices})
     frame["seed"] = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
     for metric in next(iter(by_key.values())):
-        if metric.startswith(("val_", "train_time")):
-            values = itertools.chain.from_iterable(runs[metric] for runs in by_key.values())
-            frame[metric.replace("train_time", "train_seconds")] = np.fromiter(values, float)
+        values = itertools.chain.from_iterable(runs[metric] for runs in by_key.values())
+        frame[metric.replace("train_time", "train_seconds")] = np.fromiter(values, float)
     return frame.rename(columns=TABLES[name].renamed), list(space)

@@ -61,6 +61,7 @@ class Description(BaseModel, frozen=True):
     guided: bool = False
     """Whether a guided search may have chosen the rows."""
     columns: dict[str, ColumnRole] = {}
+    outcomes: list[str] = []
 
     @property
     def sign(self) -> int:
@@ -132,6 +133,7 @@ def describe(table: Table, epoch: Epoch = "last") -> Description:
         notes=table.notes,
         manifest=table.manifest,
         guided=table.guided,
+        outcomes=table.outcomes,
         columns={
             name: ColumnRole(role=role, why=why) for name, (role, why) in column_roles.items()
         },

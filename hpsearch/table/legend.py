@@ -44,3 +44,5 @@ class Legend:
     time: str | None
     unused: list[str]
     columns: Findings
+    outcomes: list[str]
+    """The columns of `Table.metrics` that a search may be told."""

@@ -30,7 +30,7 @@ class Table:
     """In grid order, whatever the source's: configuration, run, seed, epoch, score, test_score,
     train_seconds and test_seconds. A table without epochs has one row for each run."""
     metrics: pd.DataFrame
-    """Every metric under its own name, row for row with `epochs`."""
+    """Every numeric outcome under its own name and in its own unit, row for row with `epochs`."""
     notes: list[str] = field(default_factory=list)
     """What was odd about the source."""
     manifest: Manifest | None = None
@@ -67,6 +67,14 @@ class Table:
     @property
     def has_epochs(self) -> bool:
         return len(self.epochs) > len(self.run_starts)
+
+    @property
+    def outcomes(self) -> list[str]:
+        """What a search may be told of a run: the columns of `metrics`, and the training time.
+
+        Whatever was measured on the test set is left out, as is a metric with unreadable cells.
+        """
+        return [*self.legend.outcomes, *(["train_seconds"] if self.has_times else [])]
 
     @cached_property
     def run_starts(self) -> Indices:

@@ -69,7 +69,9 @@ def test_an_added_outcome_or_label_changes_nothing_or_is_asked_about(
         assert f"{name} (" in str(error)
         offered = re.search(r"--params (\S+)$", str(error))
         table = hpsearch.read_table(frame, params=offered[1].split(",") if offered else list(grid))
-    pd.testing.assert_frame_equal(table.to_frame(), hpsearch.read_table(clean).to_frame())
+    read = table.to_frame().drop(columns=name, errors="ignore")
+    pd.testing.assert_frame_equal(read, hpsearch.read_table(clean).to_frame())
+    assert name not in table.params
 
 
 @given(st.integers(0, 999), st.integers(20, 200))

@@ -35,7 +35,8 @@ def declared_roles(
             findings[name] = finding
     findings = overruled(findings, replace(options, params=None)) | flagged
     findings |= _left_out(frame, findings, [name for name in params if name not in flagged])
-    return to_roles(export, findings, possible_scores(export, findings), options)
+    scores = possible_scores(export, findings)
+    return to_roles(replace(export, params=params), findings, scores, options)
 
 
 def _left_out(frame: pd.DataFrame, findings: Findings, left_out: list[str]) -> Findings:

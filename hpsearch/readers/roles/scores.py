@@ -1,5 +1,6 @@
 """Choosing the score, its direction and the test score, for files and caches alike."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -25,6 +26,10 @@ class Roles:
     options: ReadOptions
     typed: list[str]
     """Parameters for which 1 and 1.0 differ."""
+    outcomes: list[str]
+    """The columns that runs may have measured, whatever their cells hold."""
+    on_test: list[str]
+    """Those of them that were measured on the test set."""
 
     def all(self, *roles: Role) -> list[str]:
         return having(self.findings, *roles)
@@ -95,7 +100,35 @@ def to_roles(export: Export, findings: Findings, scores: list[str], options: Rea
             raise UserError(f"Several columns could be the test score. {choose}")
         findings |= dict.fromkeys(tests, Finding("test score", "its name"))
     scored_on_test = names.is_test(score) and score not in export.scores
-    return Roles(findings, score, maximize, scored_on_test, options, export.typed)
+    outcomes = [
+        name
+        for name, column in columns_of(export.frame).items()
+        if _may_be_outcome(column, findings[name], export)
+    ]
+    validating = export.scores if scored_on_test else [score, *export.scores]
+    on_test = [name for name in outcomes if names.mentions_test(name) and name not in validating]
+    on_test += having(findings, "test score")
+    return Roles(
+        findings, score, maximize, scored_on_test, options, export.typed, outcomes, on_test
+    )
+
+
+def _may_be_outcome(column: Column, finding: Finding, export: Export) -> bool:
+    name = column.name
+    if finding.role in ("score", "test score", "metric"):
+        return True
+    # A table has its own columns for these, and for the time that the latter add up to.
+    if re.fullmatch(rf"{'|'.join(names.RESERVED)}|.*(start|end|fit)_time", names.canonical(name)):
+        return False
+    if finding.role != "unused":
+        return finding.role == "outcome"
+    # Once the parameters are named, nothing has judged the other columns.
+    if finding.why.startswith("it repeats") or name in (export.params or []):
+        return False
+    if names.is_record(name) or names.is_label(name) or names.is_data_set(name):
+        return False
+    is_setting = column.known and (column.count == 1 or column.round)
+    return names.is_outcome(name) or not (is_setting or names.is_counter(name))
 
 
 def _choose(flag: str, choices: Sequence[str]) -> str:

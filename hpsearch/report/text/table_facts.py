@@ -11,7 +11,7 @@ from hpsearch.table.legend import Role
 _MOST_VALUES_LISTED = 8
 
 
-def reading(facts: Description) -> list[str]:
+def reading(facts: Description, most_outcomes: int = _MOST_VALUES_LISTED) -> list[str]:
     """Say in three lines how the table was read: its size, its parameters and its metrics."""
     size = f"{facts.configurations:,} configurations"
     if facts.runs > facts.configurations:
@@ -21,8 +21,10 @@ def reading(facts: Description) -> list[str]:
     tool = f", from {facts.read_as}" if facts.read_as else ""
     columns = f"Score: {facts.score} ({facts.direction})"
     columns += f"; test: {facts.test or 'none'}; time: {facts.time or 'none'}"
-    if facts.unused_columns:
-        columns += f"; not used: {first_few(facts.unused_columns, _MOST_VALUES_LISTED)}"
+    if others := [name for name in facts.outcomes if name not in (facts.score, "train_seconds")]:
+        columns += f"; other outcomes: {first_few(others, most_outcomes)}"
+    if unused := [name for name in facts.unused_columns if name not in facts.outcomes]:
+        columns += f"; not used: {first_few(unused, _MOST_VALUES_LISTED)}"
     return [
         f"{facts.name}{tool}: {size}, {facts.failed:,} failed",
         f"Parameters: {', '.join(facts.parameters)}",
@@ -31,7 +33,7 @@ def reading(facts: Description) -> list[str]:
 
 
 def in_full(facts: Description) -> list[str]:
-    size, _, columns = reading(facts)
+    size, _, columns = reading(facts, most_outcomes=len(facts.outcomes))
     lines = [size]
     for name, values in facts.parameters.items():
         condition = f" (only where {facts.conditions[name]})" if name in facts.conditions else ""
