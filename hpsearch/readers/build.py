@@ -64,7 +64,7 @@ def build_table(name: str, frame: pd.DataFrame, roles: Roles, parse: bool) -> Ta
     else:
         hint = f" If {clock} holds them, add --time {shlex.quote(clock)}." if clock else ""
         notes.append(f"The table has no training times, so time is left out.{hint}")
-    if roles.scored_on_test:
+    if roles.score in roles.on_test:
         notes.append(f"Picks are chosen by {roles.score}, so it is no longer a fair test of them.")
     if not roles.all("repeat"):
         rows["seed"] = rows["run"] - rows.groupby("configuration")["run"].transform("min")

@@ -6,8 +6,8 @@ import re
 import shutil
 import tempfile
 import zipfile
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import pandas as pd
 lazy import optuna
@@ -21,39 +21,37 @@ from hpsearch.readers import limits, names
 from hpsearch.readers.commas import respell_numbers
 from hpsearch.readers.decoration import without_decoration
 from hpsearch.readers.delimited import split_cells
+from hpsearch.readers.importers.export import Export
 from hpsearch.readers.textfiles import UNREADABLE, decoded, plain_name, read_bytes
 
 _LINES_AT_ONCE = 50_000
+_JSON_START = re.compile(r'\s*\[?\s*\{\s*"')
 _SQLITE = b"SQLite format 3\0"
 
 
-class Loaded(NamedTuple):
-    frame: pd.DataFrame
-    """Its rows are labelled as a person would count them."""
-    notes: list[str]
-    where: dict[str, Any]
-    """What --where asks of the rows: all but a workbook's `sheet`."""
-
-
-def load_file(path: Path, options: ReadOptions) -> Loaded:
+def load_file(path: Path, options: ReadOptions) -> Export:
+    """Return the rows, labelled as a person counts them. `sheet` is taken out of --where."""
     where = dict(options.where or {})
     limits.check_bytes(path.stat().st_size, path)
     suffix = plain_name(path).suffix.lower()
     if suffix in (".pkl", ".pickle", ".joblib"):
         raise UserError(f"{path} is a pickle, which could run code. Save it as CSV or Parquet.")
     content = read_bytes(path)
+    if not content or content.isspace():
+        raise UserError(f"{path} is empty. Give it a row for each run.")
+    # The name of a compressed file may not show its format.
     if content.startswith(_SQLITE):
-        return Loaded(_optuna_storage(content, path), [], where)
-    if suffix in (".parquet", ".pq"):
-        return Loaded(_parquet(io.BytesIO(content), path), [], where)
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        return Loaded(_json_lines(decoded(content, path).strip(), path), [], where)
-    is_workbook = suffix in (".xlsx", ".xlsm")
+        return Export(None, _optuna_storage(content, path), options)
+    if suffix in (".parquet", ".pq") or content.startswith(b"PAR1\x15"):
+        return Export(None, _parquet(io.BytesIO(content), path), options)
+    is_workbook = suffix in (".xlsx", ".xlsm") or content.startswith(b"PK\3\4")
     text = _sheet(io.BytesIO(content), path, where) if is_workbook else decoded(content, path)
     del content
+    if suffix in (".jsonl", ".ndjson", ".json") or _JSON_START.match(text):
+        return Export(None, _json_lines(text.strip(), path), options)
     named = [names.canonical(name) for name in (options.score, options.test, options.time) if name]
     frame, notes = without_decoration(respell_numbers(split_cells(text, path), named))
-    return Loaded(frame, notes, where)
+    return Export(None, frame, replace(options, where=where), notes=notes)
 
 
 def from_frame(frame: pd.DataFrame, source: object = "The DataFrame") -> pd.DataFrame:
@@ -64,7 +62,8 @@ def from_frame(frame: pd.DataFrame, source: object = "The DataFrame") -> pd.Data
         "_".join(filter(None, map(str, c))) if isinstance(c, tuple) else str(c) for c in frame
     ]
     if frame.empty or len(set(labels)) < len(labels):
-        raise UserError(f"{source} needs rows, and a different name for each column.")
+        needed = "a row for each run" if frame.empty else "a different name for each column"
+        raise UserError(f"{source} needs {needed}.")
     return frame.set_axis(labels, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 

@@ -14,14 +14,14 @@ from hpsearch.options import ReadOptions
 from hpsearch.readers import names
 from hpsearch.readers.build import build_table
 from hpsearch.readers.columns import columns_of, combined
-from hpsearch.readers.formats import Loaded, from_frame, load_file
+from hpsearch.readers.formats import from_frame, load_file
 from hpsearch.readers.importers import recognise
-from hpsearch.readers.importers.export import ColumnFinder, Export
+from hpsearch.readers.importers.export import Export
 from hpsearch.readers.infer_space import sort_key
 from hpsearch.readers.misreads import refuse_unmarked_crash
 from hpsearch.readers.read_cache import read_cache
 from hpsearch.readers.roles.assign import assign_roles
-from hpsearch.readers.roles.scores import Roles
+from hpsearch.readers.roles.scores import Roles, direction
 from hpsearch.readers.rows import Where, cuts_curves, keep_rows, keep_runs, split_rows
 from hpsearch.readers.states import finished_runs, without_other_steps
 from hpsearch.readers.textfiles import plain_name
@@ -45,8 +45,8 @@ def read_table(source: Source, options: ReadOptions) -> Table:
     if path and path.is_dir():
         return _with_source(read_cache(path, options, bool(options.params)), path, options)
     loaded, of_runs = _load(source, options)
-    export = _import(loaded, options)
-    roles = assign_roles(export, options, outcomes=_columns(export.frame, of_runs))
+    export = _import(loaded)
+    roles = assign_roles(export, outcomes=_columns(export.frame, of_runs))
     table = _build(plain_name(path).stem if path else "table", export, roles, of_runs)
     return _with_source(table, path, options)
 
@@ -59,12 +59,12 @@ def read_tables(source: Source, options: ReadOptions, per: list[str]) -> dict[st
     loaded, of_runs = _load(source, options)
     parts = {}
     for where, rows in split_rows(loaded.frame, _columns(loaded.frame, per)):
-        if changing := list(_of_runs(loaded.frame, where, options)):
+        if changing := list(_of_runs(loaded, where)):
             raise UserError(f"{changing[0]} changes within a run, so --per would cut runs apart.")
         with about_table(_in_words(where)):
-            parts[_name(where)] = where, _import(loaded._replace(frame=rows), options)
+            parts[_name(where)] = where, _import(replace(loaded, frame=rows))
     exports = [export for _, export in parts.values()]
-    if any(export.scores != exports[0].scores for export in exports):
+    if any([*export.scores] != [*exports[0].scores] for export in exports):
         raise UserError(f"Each {' and '.join(per)} has another score. Keep one with --where.")
     pooled = replace(
         exports[0],
@@ -72,15 +72,12 @@ def read_tables(source: Source, options: ReadOptions, per: list[str]) -> dict[st
         settled={name: role for export in exports for name, role in export.settled.items()},
         typed=[name for export in exports for name in export.typed],
     )
-    roles = assign_roles(
-        pooled, options, _columns(pooled.frame, per), _columns(pooled.frame, of_runs)
-    )
+    roles = assign_roles(pooled, _columns(pooled.frame, per), _columns(pooled.frame, of_runs))
 
     tables = {}
     for name, (where, export) in parts.items():
         # Each of Optuna's studies has its own direction.
-        directions = export.maximize if options.maximize is None else {}
-        part_roles = replace(roles, maximize=directions.get(roles.score, roles.maximize))
+        part_roles = replace(roles, maximize=direction(export, roles.score))
         with about_table(_in_words(where)):
             table = _build(name, export, part_roles, of_runs)
         tables[name] = _with_source(table, path, _one_of(options, table, where))
@@ -148,39 +145,41 @@ def _read_cache_per(folder: Path, options: ReadOptions, per: list[str]) -> dict[
     return tables
 
 
-def _load(source: Source, options: ReadOptions) -> tuple[Loaded, Where]:
+def _load(source: Source, options: ReadOptions) -> tuple[Export, Where]:
     """Return the rows that --where keeps, and the part of it that is to choose whole runs."""
     if isinstance(source, pd.DataFrame | dict):
-        frame, notes, where = Loaded(from_frame(pd.DataFrame(source)), [], options.where or {})
+        plain = Export(None, from_frame(pd.DataFrame(source)), options)
     else:
-        frame, notes, where = load_file(Path(source).expanduser(), options)
-    of_runs = _of_runs(frame, where, options)
-    where = {name: wanted for name, wanted in where.items() if name not in of_runs}
-    kept = keep_rows(frame, where, parse=True)
-    return Loaded(kept, notes + _left_out(frame, kept), where), of_runs
+        plain = load_file(Path(source).expanduser(), options)
+    where = plain.options.where or {}
+    of_runs = _of_runs(plain, where)
+    of_rows = {name: wanted for name, wanted in where.items() if name not in of_runs}
+    return _keeping(plain, keep_rows(plain.frame, of_rows, parse=True)), of_runs
 
 
-def _of_runs(frame: pd.DataFrame, where: Where, options: ReadOptions) -> Where:
+def _of_runs(plain: Export, where: Where) -> Where:
     """Return the part of `where` that only some of a run's epochs meet."""
-    finder = ColumnFinder(frame, options)
+    frame = plain.frame
     # Ray's importer takes each trial's last row, whose time is that of all its epochs.
-    epoch = None if finder.has("time_total_s") else finder.get("epoch")
-    if options.fidelity:
-        epoch = names.find_column(frame.columns, options.fidelity)
+    epoch = None if plain.get("time_total_s") else plain.get("epoch")
+    if plain.options.fidelity:
+        epoch = names.find_column(frame.columns, plain.options.fidelity)
     return {n: value for n, value in where.items() if epoch and cuts_curves(frame, n, value, epoch)}
 
 
-def _left_out(frame: pd.DataFrame, kept: pd.DataFrame) -> list[str]:
-    others = len(frame) - len(kept)
-    return [f"--where leaves out {others:,} of {len(frame):,} rows."] if others else []
+def _keeping(export: Export, kept: pd.DataFrame) -> Export:
+    if others := len(export.frame) - len(kept):
+        export = export.noting(f"--where leaves out {others:,} of {len(export.frame):,} rows.")
+    return replace(export, frame=kept)
 
 
-def _import(loaded: Loaded, options: ReadOptions) -> Export:
-    export = recognise(loaded.frame, options)
+def _import(plain: Export) -> Export:
+    export = recognise(plain)
     # Only now can --where tell scikit-learn's 1 from its 1.0.
-    typed = {n: v for n, v in loaded.where.items() if names.without_prefix(n) in export.typed}
-    export = finished_runs(replace(export, frame=keep_rows(export.frame, typed, parse=False)))
-    return without_other_steps(replace(export, notes=loaded.notes + export.notes))
+    where = plain.options.where or {}
+    typed = {n: value for n, value in where.items() if names.without_prefix(n) in export.typed}
+    export = _keeping(export, keep_rows(export.frame, typed, parse=False))
+    return without_other_steps(finished_runs(export))
 
 
 def _build(name: str, export: Export, roles: Roles, of_runs: Where) -> Table:
@@ -198,7 +197,7 @@ def _build(name: str, export: Export, roles: Roles, of_runs: Where) -> Table:
     table = build_table(name, frame, roles, parse=True)
     if roles.options.maximize is None:
         refuse_unmarked_crash(table)
-    notes = [*export.notes, *_left_out(export.frame, frame), *table.notes]
+    notes = [*_keeping(export, frame).notes, *table.notes]
     return replace(table, notes=notes, tool=export.tool, guided=export.guided)
 
 

@@ -4,20 +4,18 @@ import re
 import shlex
 import unicodedata
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hpsearch.errors import UserError
 from hpsearch.readers import names
-from hpsearch.readers.cells import as_text, factorize, is_numeric, shortened
+from hpsearch.readers.cells import as_text, is_numeric, shortened
 from hpsearch.readers.importers.export import Export
-from hpsearch.table.legend import Finding
 
 _FINISHED = re.compile(
-    r"ok|okay|succe(ss|ssful|eded)|finished|completed?|done|terminated|converged|pass(ed)?|true|"
-    r"trained|best|early ?stop\w*|stopped early|max \w+|not converged"
+    r"(ok|okay|succe(ss|ssful|eded)|finished|completed?|done|terminated|converged|pass(ed)?|true|"
+    r"trained|best|earlystop\w*)\b|(early stop\w*|stopped early|max \w+|not converged)$"
 )
 _CRASH = r"oom|out ?of ?memory|memout|time(d)? ?out|time limit|crash(ed)?|diverged|traceback"
 _FAILED = re.compile(rf"\b({_CRASH}|fail(ed|ure)?|\w*error(ed)?|exception|invalid|false)\b")
@@ -25,18 +23,12 @@ _UNFINISHED = re.compile(
     r"\b(running|pruned|waiting|pending|scheduled|queued|paused|killed|stopped|preempted|"
     r"cancell?ed|abort(ed)?|abandoned|staged|candidate|interrupted|skipped|incomplete|stale)\b"
 )
-_STATUS = re.compile(r"((run|trial|job|exit|final|training)_)?(state|status)")
+_STATUS = re.compile(r"((run|trial|job|exit|final|training) )?(state|status)")
 _FAILURE_FLAG = re.compile(rf"((is|was|has) )?({_CRASH}|failed|error)")
 _SUCCESS_FLAG = re.compile(r"(is )?(success|succeeded|finished|completed)")
 _ERROR_TEXT = re.compile(r"error( message| msg)?|exception|traceback|fail(ure)? reason")
+_REMARK = re.compile(rf"(cuda )?({_CRASH})\b")
 _MOST_STATES = 20
-
-
-class Ending(NamedTuple):
-    kind: str
-    """finished, failed, unfinished or unknown."""
-    word: str
-    """The word that says so."""
 
 
 def finished_runs(export: Export) -> Export:
@@ -45,35 +37,22 @@ def finished_runs(export: Export) -> Export:
     In a plain table with `train_seconds` a failed run stays, and loses only its scores.
     """
     frame = export.frame
-    kinds = np.full(len(frame), "", object)
-    words = np.full(len(frame), "", object)
-    settled = {}
-    for name in frame.columns:
-        told = None if name in (export.params or []) else _endings(frame[name])
-        if not told:
-            continue
-        settled[name] = Finding("label", "it says how each run ended")
-        endings, positions = told
-        kind = np.array([ending.kind for ending in endings], object)[positions]
-        word = np.array([ending.word for ending in endings], object)[positions]
-        marked = np.isin(kind, ["failed", "unfinished"]) & (kinds == "")
-        kinds[marked], words[marked] = kind[marked], word[marked]
-    if not settled:
+    told = {name: _bad_endings(frame[name]) for name in frame.columns.drop(export.params or [])}
+    marks = {name: words for name, words in told.items() if words is not None}
+    if not marks:
         return export
-
-    export = replace(export, settled=export.settled | settled)
-    left_out = kinds != ""
-    if "train_seconds" in map(names.canonical, frame.columns):
-        export = replace(export, failed=frame.index[kinds == "failed"])
-        left_out = kinds == "unfinished"
-    if not left_out.any():
+    export = export.settle(marks, "label", "it says how each run ended")
+    words = pd.concat(marks.values()).dropna().groupby(level=0).first().astype(str)
+    if export.get("train_seconds"):
+        unfinished = words.str.fullmatch(_UNFINISHED.pattern)
+        export, words = replace(export, failed=words.index[~unfinished]), words[unfinished]
+    if words.empty:
         return export
-    counted = pd.Series(words[left_out]).value_counts().sort_index()
-    counts = ", ".join(f"{count:,} {word}" for word, count in counted.items())
-    if left_out.all():
+    counts = ", ".join(f"{n:,} {word}" for word, n in words.value_counts().sort_index().items())
+    if len(words) == len(frame):
         raise UserError(f"No run in the table has finished: {counts}.")
-    notes = [*export.notes, f"Unfinished runs are left out: {counts}."]
-    return replace(export, frame=frame[~left_out], notes=notes)
+    export = export.noting(f"Unfinished runs are left out: {counts}.")
+    return replace(export, frame=frame.drop(words.index))
 
 
 def without_other_steps(export: Export) -> Export:
@@ -92,54 +71,51 @@ def without_other_steps(export: Export) -> Export:
     varied = [name for name in params if as_text(trained[name]).nunique() > 1]
     for name in varied:
         idle = idle[as_text(idle[name]) == ""]
-    if idle.empty or not varied:
-        return export
-    notes = [
-        *export.notes,
-        f"Rows with neither parameters nor metrics are left out: {len(idle):,}.",
-    ]
-    return replace(export, frame=frame.drop(idle.index), notes=notes)
+    rows = frame.index.to_series().isin(idle.index if varied else [])
+    return export.without(rows, "Rows with neither parameters nor metrics")
 
 
-def _endings(column: pd.Series[Any]) -> tuple[list[Ending], Any] | None:
-    """Return each distinct cell's ending and each row's position, if the column tells endings."""
+def _bad_endings(column: pd.Series[Any]) -> pd.Series[Any] | None:
+    """Return the word that marks each run that did not finish, if the column tells endings."""
     name = " ".join(names.words(str(column.name)))
-    is_status = bool(_STATUS.fullmatch(name.replace(" ", "_")))
+    is_status = _STATUS.fullmatch(name)
     is_flag = _FAILURE_FLAG.fullmatch(name) or _SUCCESS_FLAG.fullmatch(name)
+    is_remark = names.is_record(name) or _ERROR_TEXT.fullmatch(name)
     if not (is_status or is_flag) and (names.is_hyperparameter(name) or is_numeric(column)):
         return None
-    positions, first_rows = factorize(column)
-    is_remark = names.is_record(name) or _ERROR_TEXT.fullmatch(name)
-    if len(first_rows) > _MOST_STATES and not (is_status or is_remark):
+    cells = as_text(column)
+    if cells.nunique() > _MOST_STATES and not (is_status or is_remark):
         return None
-    cells = column.iloc[first_rows].tolist()
-    texts = [_spelt(cell) for cell in cells]
+    texts = {cell: text for cell in cells.unique() if (text := _spelt(cell))}
 
     # An `error` of 0 or 1 is a score.
     yes, no = {"true", "yes"}, {"false", "no"}
     if name != "error":
         yes, no = yes | {"1", "1 0"}, no | {"0", "0 0"}
-    if is_flag and {*texts} <= yes | no | {""}:
+    if is_flag and {*texts.values()} <= yes | no:
         bad, word = (yes, name) if _FAILURE_FLAG.fullmatch(name) else (no, "failed")
-        return [Ending("failed" if text in bad else "finished", word) for text in texts], positions
+        return cells.map({cell: word for cell, text in texts.items() if text in bad})
     if is_numeric(column) and not is_status:
         return None
     if _ERROR_TEXT.fullmatch(name):
-        return [Ending("failed" if text else "finished", "failed") for text in texts], positions
+        return cells.map(dict.fromkeys(texts, "failed"))
 
-    endings = list(map(_ending, texts))
-    kinds = {kind for (kind, _), text in zip(endings, texts, strict=True) if text}
-    if is_status:
-        if {"finished", "unknown"} <= kinds:
-            raise _unknown_state(str(column.name), cells, endings)
-        return endings, positions
-    if kinds - {"unfinished"} == {"finished", "failed"} and not {*texts} & {"true", "false"}:
-        return endings, positions
-    if not is_remark:
-        return None
-    crashes = [re.match(rf"(cuda )?({_CRASH})\b", text) for text in texts]
-    endings = [Ending("failed", crash[2]) if crash else Ending("finished", "") for crash in crashes]
-    return (endings, positions) if any(crashes) else None
+    words = {cell: mark for cell, text in texts.items() if (mark := _bad_word(text))}
+    others = {cell: text for cell, text in texts.items() if cell not in words}
+    finished = [cell for cell, text in others.items() if _FINISHED.match(text)]
+    unknown = [cell for cell, text in others.items() if not _FINISHED.match(text)]
+    if is_status and finished and unknown:
+        keep = shlex.quote(f"{column.name}={finished[-1]}")
+        raise UserError(
+            f"Cannot tell whether a run has finished if its {column.name} is "
+            f"{shortened(unknown[-1])!r}. Write finished or failed in its place, "
+            f"or leave such runs out with --where {keep}"
+        )
+    both = finished and any(map(_FAILED.fullmatch, words.values()))
+    if is_status or (both and not unknown and not {*texts.values()} & {"true", "false"}):
+        return cells.map(words)
+    crashes = {cell: match[2] for cell, text in texts.items() if (match := _REMARK.match(text))}
+    return cells.map(crashes) if is_remark and crashes else None
 
 
 def _spelt(cell: object) -> str:
@@ -148,19 +124,6 @@ def _spelt(cell: object) -> str:
     return "" if text in ("none", "nan", "na", "n a", "null") else text
 
 
-def _ending(text: str) -> Ending:
-    if not text or _FINISHED.fullmatch(text):
-        return Ending("finished", text)
-    for kind, pattern in (("failed", _FAILED), ("unfinished", _UNFINISHED)):
-        if match := pattern.search(text):
-            return Ending(kind, match[0])
-    return Ending("finished" if _FINISHED.fullmatch(text.split()[0]) else "unknown", text)
-
-
-def _unknown_state(name: str, cells: list[Any], endings: list[Ending]) -> UserError:
-    cell = {kind: cell for cell, (kind, word) in zip(cells, endings, strict=True) if word}
-    keep = shlex.quote(f"{name}={cell['finished']}")
-    return UserError(
-        f"Cannot tell whether a run has finished if its {name} is {shortened(cell['unknown'])!r}. "
-        f"Write finished or failed in its place, or leave such runs out with --where {keep}"
-    )
+def _bad_word(text: str) -> str | None:
+    match = _FAILED.search(text) or _UNFINISHED.search(text)
+    return match[0] if match and not _FINISHED.fullmatch(text) else None

@@ -321,7 +321,7 @@ def test_mlflows_folds_take_their_parents_parameters():
         "p,,0.1,,/a/p,\na,p,,0,,3\nb,p,,1,,5\nq,,0.2,,/a/q,\nc,q,,0,,4\nd,q,,1,,6\n"
     )
     assert (facts["parameters"], facts["runs"], facts["best_score"]) == ({"lr": [0.1, 0.2]}, 4, 4)
-    assert "Parent runs are left out beside their nested runs: 2." in facts["notes"]
+    assert "Parents of nested runs are left out: 2." in facts["notes"]
 
 
 @pytest.mark.parametrize("options", [{"score": "kap"}, {"where": {".metric": "kap"}}])

@@ -90,9 +90,11 @@ def test_headers_in_another_case_and_compressed_files():
 @pytest.mark.parametrize(
     "content, message",
     [
-        ("", "needs a header"),
+        ("", "is empty"),
+        ("a title\n", "needs a header"),
         ("lr,val_loss\n", "no rows"),
-        (b"PK\x03\x04\x00\x00\x81\x8d", "not a text file"),
+        (b"PK\x03\x04\x00\x00\x81\x8d", "not a whole Excel workbook"),
+        (b"\x89PNG\x00\x00\x81\x8d", "not a text file"),
         (CLEAN[:-16], "Row 5 .* has 4 cells"),
         (CLEAN.replace("0.75", "OOM"), "row 4, val_accuracy is 'OOM'"),
         (CLEAN.replace("900", ""), "Row 5 has a score but no train_seconds"),

@@ -19,7 +19,7 @@ TYPED = pd.DataFrame({"x": pd.Series([1.0, True, 1, 0.5], dtype=object), "val_lo
 
 
 def test_pythons_1_and_1_point_0_and_true_stay_apart():
-    roles = assign_roles(Export(None, TYPED), ReadOptions(params=["x"]))
+    roles = assign_roles(Export(None, TYPED, ReadOptions(params=["x"])))
     table = build_table("t", TYPED, roles, parse=False)
     stored = Description.model_validate_json(describe(table).model_dump_json())
     assert repr((stored.parameters["x"], stored.best_params)) == "([True, 0.5, 1, 1.0], {'x': 1.0})"

@@ -2,46 +2,19 @@
 
 from dataclasses import replace
 
-import pandas as pd
-
-from hpsearch.options import ReadOptions
 from hpsearch.readers import names
 from hpsearch.readers.importers import ax, mlflow, optuna, ray_tune, scikit_learn, tidymodels, wandb
-from hpsearch.readers.importers.export import ColumnFinder, Export
-from hpsearch.table.legend import Finding
+from hpsearch.readers.importers.export import Export
 
-IMPORTERS = (
-    optuna.read,
-    mlflow.read,
-    ray_tune.read,
-    tidymodels.read,
-    ax.read,
-    wandb.read,
-    scikit_learn.read,
-)
+IMPORTERS = (optuna, mlflow, ray_tune, tidymodels, ax, wandb, scikit_learn)
 
 
-def recognise(frame: pd.DataFrame, options: ReadOptions) -> Export:
-    """Return what a tool's layout says of the frame, with seconds added and prefixes gone."""
-    columns = ColumnFinder(frame, options)
-    export = next(filter(None, (read(columns) for read in IMPORTERS)), None)
-    if export is None:
-        seconds = None
-        if not columns.get("train_seconds"):
-            seconds = columns.between("start_time", "end_time")
-        export = Export(None, frame, seconds=seconds)
-    if export.seconds is not None:
-        name = str(export.seconds.name)
-        replaced = dict.fromkeys(
-            columns.among({"train_seconds"}), Finding("unused", f"{name} is used")
-        )
-        why = f"the layout of {export.tool}" if export.tool else "their names"
-        export = replace(
-            export,
-            frame=export.frame.assign(**{name: export.seconds}),
-            settled=export.settled | replaced | {name: Finding("time", why)},
-        )
-    return _without_prefixes(export)
+def recognise(plain: Export) -> Export:
+    """Return what a tool's layout says of the rows, with seconds added and prefixes gone."""
+    for importer in IMPORTERS:
+        if export := importer.read(plain):
+            return _without_prefixes(export)
+    return plain if plain.get("train_seconds") else plain.timed(start="start_time", end="end_time")
 
 
 def _without_prefixes(export: Export) -> Export:
@@ -57,7 +30,6 @@ def _without_prefixes(export: Export) -> Export:
         frame=export.frame.rename(columns=renamed),
         params=export.params and [renamed[name] for name in export.params],
         metrics=[renamed[name] for name in export.metrics],
-        scores=[renamed[name] for name in export.scores],
-        maximize={renamed[name]: way for name, way in export.maximize.items()},
+        scores={renamed[name]: maximize for name, maximize in export.scores.items()},
         typed=[renamed[name] for name in export.typed],
     )

@@ -1,8 +1,8 @@
-"""What an importer is given, and what it says of a tool's columns."""
+"""A table's rows, and what the tool that wrote them says of its columns."""
 
 import re
-from collections.abc import Container, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -11,21 +11,19 @@ from hpsearch.options import ReadOptions
 from hpsearch.readers import names
 from hpsearch.readers.cells import is_blank, is_numeric, shortened
 from hpsearch.readers.times import seconds_between, to_seconds
-from hpsearch.table.legend import Finding, Findings
+from hpsearch.table.legend import Finding, Findings, Role
 
 
 @dataclass(frozen=True)
 class Export:
     tool: str | None
     frame: pd.DataFrame
+    options: ReadOptions = field(default_factory=ReadOptions)
     params: list[str] | None = None
     """None where the tool does not mark them."""
     metrics: list[str] = field(default_factory=list)
-    scores: list[str] = field(default_factory=list)
-    """The tool's own validation scores."""
-    maximize: dict[str, bool] = field(default_factory=dict)
-    seconds: pd.Series[float] | None = None
-    """Each row's training time, named for the columns that it came from."""
+    scores: dict[str, bool | None] = field(default_factory=dict)
+    """The tool's own validation scores, and whether each is maximised, if it says."""
     settled: Findings = field(default_factory=dict)
     """The roles of what is neither a parameter nor a metric, such as the tool's bookkeeping."""
     logged: list[str] = field(default_factory=list)
@@ -40,59 +38,52 @@ class Export:
     tracker: bool = False
     """Whether `params` holds all that a script was given, tuned or not."""
 
-
-def bookkeeping(tool: str, columns: Iterable[str]) -> Findings:
-    return dict.fromkeys(columns, Finding("label", f"the layout of {tool}"))
-
-
-class ColumnFinder:
-    """Finds a frame's columns, however their headers are capitalised or spaced."""
-
-    def __init__(self, frame: pd.DataFrame, options: ReadOptions) -> None:
-        self.frame = frame
-        self.options = options
-        self._by_name = {names.canonical(column): column for column in frame.columns}
-
-    @property
-    def wants_time(self) -> bool:
-        """False where the user has named the time, or left it out."""
-        return self.options.time is None
-
-    def get(self, name: str) -> str | None:
-        return self._by_name.get(name)
-
-    def filled(self, name: str) -> str | None:
-        column = self.get(name)
-        return column if column and not is_blank(self.frame[column]) else None
-
-    def has(self, *wanted: str) -> bool:
-        return all(map(self.get, wanted))
-
     def like(self, pattern: str) -> list[str]:
-        return [
-            column for column in self.frame.columns if re.match(pattern, names.canonical(column))
-        ]
+        """Return the columns of this pattern, however their headers are capitalised or spaced."""
+        return [name for name in self.frame.columns if re.fullmatch(pattern, names.canonical(name))]
 
-    def among(self, wanted: Container[str]) -> list[str]:
-        return [column for column in self.frame.columns if names.canonical(column) in wanted]
+    def get(self, pattern: str) -> str | None:
+        return next(reversed(self.like(pattern)), None)
+
+    def filled(self, pattern: str) -> str | None:
+        column = self.get(pattern)
+        return column if pattern and column and not is_blank(self.frame[column]) else None
 
     def numeric(self, columns: Iterable[str]) -> list[str]:
         return [column for column in columns if is_numeric(self.frame[column])]
 
-    def seconds(self, name: str) -> pd.Series[float] | None:
-        column = self.filled(name)
-        return to_seconds(self.frame[column]) if column and self.wants_time else None
+    def settle(self, columns: Iterable[str], role: Role = "label", why: str = "") -> Export:
+        finding = Finding(role, why or f"the layout of {self.tool}")
+        return replace(self, settled=self.settled | dict.fromkeys(columns, finding))
 
-    def between(self, start: str, end: str) -> pd.Series[float] | None:
-        if not (self.wants_time and self.filled(start) and self.filled(end)):
-            return None
-        return seconds_between(*(self.frame[self._by_name[name]] for name in (start, end)))
+    def noting(self, note: str) -> Export:
+        return replace(self, notes=[*self.notes, note])
 
-    def duration(self, start: str, end: str) -> pd.Series[float] | None:
-        """Use `duration` if it has a unit, or else the times: a number may be days or ms."""
-        column = self.get("duration")
-        has_unit = column and not self.numeric([column])
-        return self.seconds("duration") if has_unit else self.between(start, end)
+    def without(self, rows: pd.Series[bool], what: str) -> Export:
+        """Leave the rows out, and count them in a note."""
+        if not rows.any():
+            return self
+        return replace(self, frame=self.frame[~rows]).noting(
+            f"{what} are left out: {rows.sum():,}."
+        )
+
+    def timed(self, duration: str = "", start: str = "", end: str = "") -> Export:
+        """Take the training time from these columns, unless the user has named it."""
+        length, first, last = map(self.filled, (duration, start, end))
+        if self.options.time:
+            return self
+        # Beside timestamps, a duration without a unit may be in days or in ms.
+        if length and not (start and self.numeric([length])):
+            return self.with_time(to_seconds(self.frame[length]))
+        if first and last:
+            return self.with_time(seconds_between(self.frame[first], self.frame[last]))
+        return self
+
+    def with_time(self, seconds: pd.Series[float]) -> Export:
+        name = str(seconds.name)
+        export = self.settle(self.like("train_seconds"), "unused", f"{name} is used")
+        export = export.settle([name], "time", "" if self.tool else "their names")
+        return replace(export, frame=self.frame.assign(**{name: seconds}))
 
     def refuse_mixed(self, name: str, what: str) -> None:
         """Refuse rows that differ in the column `name`, since they are not comparable."""

@@ -1,67 +1,48 @@
 """Ray Tune's results."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from hpsearch.readers import names
 from hpsearch.readers.cells import as_text, is_blank, to_numbers
-from hpsearch.readers.importers.export import ColumnFinder, Export
+from hpsearch.readers.importers.export import Export
 
-_BOOKKEEPING = {"timestamp", "done", "training_iteration", "pid", "iterations_since_restore"}
+_TRUE = ["true", "1", "1.0"]
+_NO_METRICS = "config_.+|done|training_iteration|iterations_since_restore|(.*_)?time(_.*)?"
 
 
-def read(columns: ColumnFinder) -> Export | None:
-    params = columns.like("config_")
-    if not (params and (columns.has("trial_id") or columns.has("time_total_s"))):
+def read(plain: Export) -> Export | None:
+    params, trial = plain.like("config_.+"), plain.get("trial_id")
+    if not (params and (trial or plain.get("time_total_s"))):
         return None
-    frame = columns.frame
-    notes = []
-    trial, iteration = columns.get("trial_id"), columns.filled("training_iteration")
+    export = replace(plain, tool="Ray Tune", params=params, tracker=True)
+    iteration, done = plain.filled("training_iteration"), plain.get("done")
     if trial and iteration:
         # time_total_s is a running total, so a trial's last row has all of it.
-        order = to_numbers(frame[iteration]).sort_values(kind="stable", na_position="first").index
-        frame = frame.loc[order].drop_duplicates(trial, keep="last").sort_index()
-        if (earlier := len(columns.frame) - len(frame)) and not columns.options.fidelity:
-            notes.append(f"Each trial's last row is used, and {earlier:,} earlier ones are not.")
-    done = columns.get("done")
-    is_done = as_text(frame[done]).str.lower().isin(["true", "1", "1.0"]) if done else None
-    short = _cut_short(frame, iteration, params) if iteration else None
+        order = to_numbers(plain.frame[iteration]).sort_values(kind="stable", na_position="first")
+        earlier = plain.frame[trial].loc[order.index].duplicated(keep="last").sort_index()
+        last = export.without(earlier, "Rows before each trial's last")
+        export = replace(export, frame=last.frame) if plain.options.fidelity else last
 
     # `done` is true for a trial that a scheduler stopped, and false for a function that returned.
-    if is_done is not None and is_done.any():
-        left_out = ~is_done if short is None else short
-        kinds = {"stopped early": left_out & is_done, "not done": left_out & ~is_done}
-        counts = [f"{rows.sum():,} {kind}" for kind, rows in kinds.items() if rows.any()]
-        if counts:
-            notes.append(f"Unfinished trials are left out: {', '.join(counts)}.")
-        frame = frame[~left_out]
+    short = _cut_short(export.frame, iteration, params) if iteration else None
+    if done and (is_done := as_text(export.frame[done]).str.lower().isin(_TRUE)).any():
+        export = export.without(~is_done if short is None else short, "Unfinished trials")
     elif short is not None and short.any():
-        notes.append(
+        export = export.noting(
             "The trials ran for different numbers of iterations. Ray marks none as stopped, "
             "so all are taken as finished."
         )
+    frame = export.frame
+    if trial and plain.options.fidelity:
+        frame = plain.frame[plain.frame[trial].isin(frame[trial])]
 
-    if trial and columns.options.fidelity:
-        frame = columns.frame[columns.frame[trial].isin(frame[trial])]
-
-    others = [c for c in frame.columns if c not in (*params, *columns.among(_BOOKKEEPING))]
-    metrics = [
-        c
-        for c in columns.numeric(others)
-        if not (names.is_record(c) or "time" in names.words(c) or is_blank(frame[c]))
-    ]
+    others = plain.numeric(frame.columns.drop(plain.like(_NO_METRICS)))
+    metrics = [name for name in others if not (names.is_record(name) or is_blank(frame[name]))]
     # Grid and random search number their trials, as in 5f3a1_00007; other searchers do not.
     guided = trial is None or not as_text(frame[trial]).str.contains(r"_\d{5}$").all()
-    seconds = ColumnFinder(frame, columns.options).seconds("time_total_s")
-    return Export(
-        "Ray Tune",
-        frame,
-        params,
-        metrics,
-        seconds=seconds,
-        notes=notes,
-        guided=guided,
-        tracker=True,
-    )
+    return replace(export, frame=frame, metrics=metrics, guided=guided).timed("time_total_s")
 
 
 def _cut_short(frame: pd.DataFrame, iteration: str, params: list[str]) -> pd.Series[bool]:

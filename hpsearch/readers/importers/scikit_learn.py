@@ -6,52 +6,44 @@ from typing import Any
 
 import pandas as pd
 
-from hpsearch.options import ReadOptions
 from hpsearch.readers import names
 from hpsearch.readers.cells import as_text, parse_cell, to_numbers, to_values
-from hpsearch.readers.importers.export import ColumnFinder, Export, bookkeeping
+from hpsearch.readers.importers.export import Export
 
 
-def read(columns: ColumnFinder) -> Export | None:
-    params = columns.like("param_")
+def read(plain: Export) -> Export | None:
+    params = plain.like("param_.+")
     # A trimmed file may have lost the prefix of its parameters.
-    own_names = columns.has("mean_test_score") or columns.has("mean_fit_time")
-    is_trimmed = own_names and not any(map(names.is_validation, columns.frame.columns))
-    if not (columns.like("mean_test_") and (params or is_trimmed)):
+    own_names = plain.get("mean_test_score|mean_fit_time")
+    is_trimmed = own_names and not any(map(names.is_validation, plain.frame.columns))
+    if not (plain.get("mean_test_.+") and (params or is_trimmed)):
         return None
-    rounds = "a halving search's rounds, whose scores are not comparable"
-    columns.refuse_mixed("n_resources", rounds)
-    typed = _typed(columns, params)
-    settled = bookkeeping("scikit-learn", columns.like(r"split\d+_|params$|iter$"))
-    frame = columns.frame.assign(**typed)
-    export = Export("scikit-learn", frame, params or None, settled=settled, typed=[*typed])
-    return with_search_results(export, columns.options)
+    plain.refuse_mixed("n_resources", "a halving search's rounds, whose scores are not comparable")
+    typed = _typed(plain, params)
+    frame = plain.frame.assign(**typed)
+    export = replace(plain, tool="scikit-learn", frame=frame, params=params or None, typed=[*typed])
+    return with_search_results(export.settle(plain.like(r"split\d+_.+|params|iter")))
 
 
-def with_search_results(export: Export, options: ReadOptions) -> Export:
+def with_search_results(export: Export) -> Export:
     """Add the scores and the time of `cv_results_`, whose columns MLflow logs too."""
     by_name = {names.bare(column): column for column in export.frame.columns}
     scores = [column for name, column in by_name.items() if name.startswith("mean_test_")]
-    folds = len({name.split("_")[0] for name in by_name if re.match(r"split\d+_test_", name)})
-    seconds, notes = None, list(export.notes)
-    if options.time is None and {"mean_fit_time", "mean_score_time"} <= by_name.keys():
-        fit, score = (to_numbers(export.frame[by_name[f"mean_{x}_time"]]) for x in ("fit", "score"))
-        name = f"(fit + score) x {folds} folds" if folds else "fit + score of one fold"
-        seconds = ((fit + score) * (folds or 1)).rename(name)
-        if not folds:
-            notes.append("The number of folds is not recorded, so the times are those of one fold.")
-    maximize = dict.fromkeys(scores, True)
-    metrics = export.metrics or scores
-    return replace(
-        export, metrics=metrics, scores=scores, maximize=maximize, seconds=seconds, notes=notes
-    )
+    export = replace(export, metrics=export.metrics or scores, scores=dict.fromkeys(scores, True))
+    if export.options.time or not {"mean_fit_time", "mean_score_time"} <= by_name.keys():
+        return export
+    fit, score = (to_numbers(export.frame[by_name[f"mean_{x}_time"]]) for x in ("fit", "score"))
+    if folds := len({name.split("_")[0] for name in by_name if re.match(r"split\d+_test_", name)}):
+        return export.with_time(((fit + score) * folds).rename(f"(fit + score) x {folds} folds"))
+    note = "The number of folds is not recorded, so the times are those of one fold."
+    return export.with_time((fit + score).rename("fit + score of one fold")).noting(note)
 
 
-def _typed(columns: ColumnFinder, params: list[str]) -> dict[str, pd.Series[Any]]:
+def _typed(plain: Export, params: list[str]) -> dict[str, pd.Series[Any]]:
     """Return the `param_` columns that may have turned 1 into 1.0, mended from `params`."""
-    if not (whole := columns.get("params")):
+    if not (whole := plain.get("params")):
         return {}
-    text = as_text(columns.frame[whole])
+    text = as_text(plain.frame[whole])
     typed = {}
     for name in params:
         key = "[\\W_]*".join(names.words(names.without_prefix(name)))
@@ -60,7 +52,7 @@ def _typed(columns: ColumnFinder, params: list[str]) -> dict[str, pd.Series[Any]
         numbers = {cell: parse_cell(cell) for cell in spelt.dropna().unique()}
         alike = len(set(numbers.values())) < len(numbers)
         if numbers and (alike or names.is_count_or_share(name)):
-            values, positions = to_values(columns.frame[name], parse=True)
+            values, positions = to_values(plain.frame[name], parse=True)
             cells = [
                 numbers.get(s, values[p]) for s, p in zip(spelt.fillna(""), positions, strict=True)
             ]

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from hpsearch.errors import UserError
-from hpsearch.options import ReadOptions
 from hpsearch.readers import names
 from hpsearch.readers.cells import to_numbers
 from hpsearch.readers.columns import Column, columns_of, combined, distinct
@@ -25,13 +24,12 @@ from hpsearch.readers.roles.scores import Roles, possible_scores, to_roles
 from hpsearch.table.legend import Finding, Findings, having
 
 
-def assign_roles(
-    export: Export, options: ReadOptions, per: Sequence[str] = (), outcomes: Sequence[str] = ()
-) -> Roles:
+def assign_roles(export: Export, per: Sequence[str] = (), outcomes: Sequence[str] = ()) -> Roles:
     """Give each column its role.
 
     `per` divide the rows into several tables, and `outcomes` are known to change within a run.
     """
+    options = export.options
     columns = columns_of(export.frame, export.typed)
     flagged = named_by_flags(columns, options) | dict.fromkeys(per, Finding("label", "--per"))
     findings = dict.fromkeys(outcomes, Finding("outcome", "it changes within a run"))
@@ -49,7 +47,7 @@ def assign_roles(
     for name in having(findings, "repeat"):
         _refuse_summaries(columns[name])
     findings |= _tell_runs_apart(columns, findings, parts)
-    return to_roles(export, findings, scores, options)
+    return to_roles(export, findings, scores)
 
 
 def _find_params(

@@ -26,7 +26,7 @@ def declared_roles(
     if not params_by_flag:
         chosen = having(flagged, "parameter") or [name for name in params if name not in flagged]
         flagged |= dict.fromkeys(chosen, Finding("parameter", "the study declares it"))
-    export = Export(None, frame)
+    export = Export(None, frame, options)
     findings = {}
     for name, column in columns_of(frame.drop(columns=params)).items():
         # What fit reports cannot tell runs apart.
@@ -36,7 +36,7 @@ def declared_roles(
     findings = overruled(findings, replace(options, params=None)) | flagged
     findings |= _left_out(frame, findings, [name for name in params if name not in flagged])
     scores = possible_scores(export, findings)
-    return to_roles(replace(export, params=params), findings, scores, options)
+    return to_roles(replace(export, params=params), findings, scores)
 
 
 def _left_out(frame: pd.DataFrame, findings: Findings, left_out: list[str]) -> Findings:

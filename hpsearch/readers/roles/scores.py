@@ -22,7 +22,6 @@ class Roles:
     findings: Findings
     score: str
     maximize: bool
-    scored_on_test: bool
     options: ReadOptions
     typed: list[str]
     """Parameters for which 1 and 1.0 differ."""
@@ -75,7 +74,7 @@ def possible_scores(export: Export, findings: Findings) -> list[str]:
     )
 
 
-def to_roles(export: Export, findings: Findings, scores: list[str], options: ReadOptions) -> Roles:
+def to_roles(export: Export, findings: Findings, scores: list[str]) -> Roles:
     """Settle the score among the possible ones, its direction and the test score."""
     score, *others = scores
     if others:
@@ -84,12 +83,9 @@ def to_roles(export: Export, findings: Findings, scores: list[str], options: Rea
         )
     findings = {name: findings.get(name, NOT_IN_PARAMS) for name in export.frame.columns}
     findings[score] = Finding("score", findings[score].why)
-    opinions = (options.maximize, export.maximize.get(score), names.is_maximized(score))
-    maximize = next((opinion for opinion in opinions if opinion is not None), None)
-    if maximize is None:
-        raise UserError(f"Is a high {score} good or bad? Add --maximize or --minimize.")
+    maximize = direction(export, score)
     # What scikit-learn calls a test is its validation, and then there is no other.
-    if not options.test and not names.is_test(score):
+    if not export.options.test and not names.is_test(score):
         tests = [
             n for n in having(findings, "metric") if names.is_test(n) and n not in export.scores
         ]
@@ -99,18 +95,20 @@ def to_roles(export: Export, findings: Findings, scores: list[str], options: Rea
             choose = _choose("--test", [*tests[: _MOST_CHOICES - 1], "none"])
             raise UserError(f"Several columns could be the test score. {choose}")
         findings |= dict.fromkeys(tests, Finding("test score", "its name"))
-    scored_on_test = names.is_test(score) and score not in export.scores
-    outcomes = [
-        name
-        for name, column in columns_of(export.frame).items()
-        if _may_be_outcome(column, findings[name], export)
-    ]
-    validating = export.scores if scored_on_test else [score, *export.scores]
+    columns = columns_of(export.frame).items()
+    outcomes = [name for name, column in columns if _may_be_outcome(column, findings[name], export)]
+    validating = export.scores if names.is_test(score) else [score, *export.scores]
     on_test = [name for name in outcomes if names.mentions_test(name) and name not in validating]
     on_test += having(findings, "test score")
-    return Roles(
-        findings, score, maximize, scored_on_test, options, export.typed, outcomes, on_test
-    )
+    return Roles(findings, score, maximize, export.options, export.typed, outcomes, on_test)
+
+
+def direction(export: Export, score: str) -> bool:
+    """Return whether the score is maximised: by the flag, the tool or its name."""
+    for opinion in (export.options.maximize, export.scores.get(score), names.is_maximized(score)):
+        if opinion is not None:
+            return opinion
+    raise UserError(f"Is a high {score} good or bad? Add --maximize or --minimize.")
 
 
 def _may_be_outcome(column: Column, finding: Finding, export: Export) -> bool:
