@@ -13,6 +13,8 @@ _TOTAL_WORDS = {"cumulative", "cum", "accumulated", "elapsed"}
 _OTHER_WORK = {"start", "end", "finish", "test", "val", "valid", "validation", "dev", "eval"}
 _OTHER_WORK |= {"inference", "infer", "predict", "prediction", "pred", "score", "load", "search"}
 _OTHER_WORK |= {"per", "avg", "mean", "std", "step", "batch", "iter", "best"}
+_LIKE_EXPECTED = 0.25
+_LEAST_GROWTH = 0.05
 _LONGEST_RUN = 1e8
 """In seconds. A larger number is a date."""
 
@@ -83,46 +85,36 @@ def undo_running_total(
     runs = rows["run"].loc[seconds.index]
     in_file = seconds.sort_index()
     named = bool(_TOTAL_WORDS & {*names.words(name)})
-    has_epochs = runs.duplicated().any()
+    later = runs.duplicated()
     if runs.nunique() > 1 and in_file.is_monotonic_increasing:
         if cumulative:
             return in_file.diff().fillna(in_file)
         # A grid in order of size grows too, but not from one run's time to that of them all.
         grows = len(in_file) >= 8 and in_file.iloc[-1] >= len(in_file) / 2 * in_file.iloc[0] > 0
-        if grows and name != "train_seconds" and (named or has_epochs):
+        if grows and name != "train_seconds" and (named or later.any()):
             raise _total_or_not(name, "from each row to the next")
 
-    increases = seconds.groupby(runs).diff()
-    steps = increases.dropna()
-    # A total grows by about its first epoch's seconds, or by less if that one had to warm up.
+    increases = seconds.groupby(runs).diff().fillna(seconds)
+    grows = later.any() and (increases[later] >= 0).all()
+    if cumulative and not grows:
+        raise UserError(f"{name} does not grow like a running total. Leave --cumulative out.")
+    # A row is expected to take as long for each of its epochs as its run's first row did.
     epochs = rows["epoch"].loc[seconds.index]
-    gaps = epochs.groupby(runs).diff().loc[steps.index]
-    first_epochs = epochs.groupby(runs).transform("first").loc[steps.index]
-    expected = seconds.groupby(runs).transform("first").loc[steps.index] * gaps / first_epochs
-    growth = steps / expected
-    # After a longer gap, a row's own time is longer too.
-    if cumulative is None and (gaps != first_epochs).mean() > 0.5:
-        own, total = ((share - 1).abs().median() for share in (seconds / expected, growth))
-        grows = (steps > 0).all()
-        if own < (total if grows else math.inf) and own < 0.25:
-            return None
-        if grows and total < 0.25:
-            return increases.fillna(seconds)
-        if grows:
-            raise _total_or_not(name, "with every epoch")
+    gaps = epochs.groupby(runs).diff().fillna(epochs)
+    expected = (seconds / gaps).groupby(runs).transform("first") * gaps
+    own, total = ((times / expected - 1)[later].abs().median() for times in (seconds, increases))
+    if cumulative or (grows and later.sum() > 1 and total < min(own, _LIKE_EXPECTED)):
+        return increases
+    uneven = (gaps != gaps.groupby(runs).transform("first"))[later].mean() > 0.5
+    if uneven and own < _LIKE_EXPECTED:
+        return None
+    if grows and (uneven or (increases / expected)[later].median() >= _LEAST_GROWTH):
+        raise _total_or_not(name, "with every epoch")
+    if uneven:
         raise UserError(
             f"{name} does not follow the gaps between the recorded epochs. If each row has all "
             "the time since the one before, add --no-cumulative; otherwise add --time none."
         )
-    if steps.empty or (steps < 0).any():
-        if cumulative:
-            raise UserError(f"{name} does not grow like a running total. Leave --cumulative out.")
-        return None
-    steady = len(steps) > 1 and growth.between(0.7, 1.3).all()
-    if cumulative or steady or (len(steps) >= 6 and growth.median() >= (0.05 if named else 0.5)):
-        return increases.fillna(seconds)
-    if (len(steps) >= 4 or named) and growth.median() >= 0.05:
-        raise _total_or_not(name, "with every epoch")
     return None
 
 

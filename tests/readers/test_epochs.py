@@ -173,3 +173,14 @@ def test_where_on_a_caches_outcome_keeps_whole_runs():
         if (epochs["score"] == last["score"]).any()
     ]
     assert kept.has_epochs
+
+
+@pytest.mark.parametrize("seconds", [[10, 16, 22, 28], [10, 40, 70, 100], [10, 20]])
+def test_a_time_that_grows_without_proving_to_be_a_total_is_asked_about(seconds):
+    frame = curves(range(1, len(seconds) + 1)).query("lr == 1").assign(train_seconds=seconds)
+    with pytest.raises(UserError, match="add --cumulative"):
+        hpsearch.read_table(frame)
+    for cumulative, total in ((True, seconds[-1]), (False, sum(seconds))):
+        assert (
+            described(hpsearch.read_table(frame, cumulative=cumulative))["train_seconds"] == total
+        )
