@@ -64,6 +64,21 @@ def test_a_table_and_its_name_are_those_of_the_plain_file(plain, suffix):
             pd.testing.assert_frame_equal(table.to_frame(), expected)
 
 
+@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("ending", ["zip", "gz"])
+def test_the_name_need_not_show_the_format(plain, suffix, ending):
+    Path(f"results.{ending}").write_bytes(COMPRESSIONS[ending](plain[suffix].read_bytes()))
+    read, expected = map(hpsearch.read_table, (f"results.{ending}", plain[suffix]))
+    pd.testing.assert_frame_equal(read.to_frame(), expected.to_frame())
+
+
+@pytest.mark.parametrize("text, message", [("", "is empty"), (" \n", "is empty"), ("[]", "a row")])
+def test_json_without_runs_is_called_so(text, message):
+    Path("results.jsonl").write_text(text)
+    with pytest.raises(hpsearch.UserError, match=message):
+        hpsearch.read_table("results.jsonl")
+
+
 def test_the_default_folder_has_the_tables_name(plain, cli):
     Path("sweep.jsonl.ZST").write_bytes(zstd.compress(plain["jsonl"].read_bytes()))
     cli("replay", "sweep.jsonl.ZST", "--searchers=grid", "--seeds=1", "--jobs=1")
