@@ -22,6 +22,7 @@ from hpsearch.results.metadata import Metadata, SearcherRecord
 from hpsearch.results.picks import period_of_seeds
 from hpsearch.results.results import Results
 from hpsearch.searchers.spec import Spec
+from hpsearch.surrogate.draws import with_guidance_tested
 from hpsearch.table.description import describe
 
 
@@ -123,7 +124,7 @@ class Plan:
                 record = record.model_copy(update={"chooses_epochs": True})
             records.append(record)
         metadata = Metadata(
-            table=describe(table, rules.epoch),
+            table=with_guidance_tested(table, describe(table, rules.epoch)),
             table_arguments=table.arguments,
             origin=self.member.origin,
             searchers=records,

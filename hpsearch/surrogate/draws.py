@@ -9,7 +9,7 @@ from hpsearch.errors import UserError
 from hpsearch.options import ReplayOptions
 from hpsearch.space import INACTIVE, Indices, Value, all_numbers
 from hpsearch.surrogate.features import scale_of
-from hpsearch.table.description import describe
+from hpsearch.table.description import Description, describe
 from hpsearch.table.table import Table
 
 _FEWEST_ROWS_TESTED = 25
@@ -22,6 +22,14 @@ _WAY_ON = "Train a study that samples its space, or leave out --sampled for the 
 def is_estimated(table: Table, rules: ReplayOptions) -> bool:
     drawn = table.manifest.study.sampled if table.manifest else rules.sampled
     return drawn and describe(table).sparse
+
+
+def with_guidance_tested(table: Table, facts: Description) -> Description:
+    """Call rows guided if --sampled would refuse them as such, so that no report advises it."""
+    could_be_estimated = facts.sparse and facts.configurations >= facts.fewest_draws
+    if could_be_estimated and not table.manifest and _looks_guided(table):
+        return facts.model_copy(update={"guided": True})
+    return facts
 
 
 def check_random_draws(table: Table) -> None:

@@ -130,6 +130,8 @@ def test_a_guided_searchs_log_is_refused_by_its_tool_or_by_its_rows(multivariate
     plain = plain.assign(val_loss=log["value"]).sample(frac=1, random_state=0)
     with pytest.raises(UserError, match="crowd where the scores are good"):
         replay(plain, "random", sampled=True, params=["dropout", "lr", "width"])
+    verdict = replay(plain, "random", params=["dropout", "lr", "width"]).document.verdict
+    assert "No verdict" in verdict and "--sampled" not in verdict
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,10 @@ def _withheld(results: Results, ranking: Ranking, terms: Terms) -> str:
     if ranking.withheld == "sparse":
         mend = "Train"
         if not (table.guided or table.manifest) and table.configurations >= table.fewest_draws:
-            mend = "If the rows are random draws, add --sampled for an estimate. Otherwise train"
+            mend = (
+                "If the rows are random draws, add --sampled to see whether a model predicts them "
+                "well enough for an estimate. Otherwise train"
+            )
         return (
             f"No verdict on searchers: the {counted(table.configurations, 'configuration')} here "
             "cover too little of their space. A searcher would propose points that were never "
