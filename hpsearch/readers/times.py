@@ -95,7 +95,7 @@ def undo_running_total(
             raise _total_or_not(name, "from each row to the next")
 
     increases = seconds.groupby(runs).diff().fillna(seconds)
-    grows = later.any() and (increases[later] >= 0).all()
+    grows = (increases[later] >= 0).all() and (increases[later] > 0).any()
     if cumulative and not grows:
         raise UserError(f"{name} does not grow like a running total. Leave --cumulative out.")
     # A row is expected to take as long for each of its epochs as its run's first row did.
@@ -106,7 +106,7 @@ def undo_running_total(
     if cumulative or (grows and later.sum() > 1 and total < min(own, _LIKE_EXPECTED)):
         return increases
     uneven = (gaps != gaps.groupby(runs).transform("first"))[later].mean() > 0.5
-    if uneven and own < _LIKE_EXPECTED:
+    if uneven and own < _LIKE_EXPECTED and not (grows and total <= own):
         return None
     if grows and (uneven or (increases / expected)[later].median() >= _LEAST_GROWTH):
         raise _total_or_not(name, "with every epoch")

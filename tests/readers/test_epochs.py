@@ -184,3 +184,8 @@ def test_a_time_that_grows_without_proving_to_be_a_total_is_asked_about(seconds)
         assert (
             described(hpsearch.read_table(frame, cumulative=cumulative))["train_seconds"] == total
         )
+
+
+def test_one_long_gap_does_not_make_a_total_pass_for_own_times():
+    with pytest.raises(UserError, match="add --cumulative"):
+        hpsearch.read_table(as_total(curves([1, 10])).query("lr == 1"))
