@@ -35,7 +35,7 @@ def test_the_intervals_hold_the_speedups_on_the_function_itself(benchmark, name)
 
 def test_a_cliff_stays_sharp_and_the_methods_say_how(benchmark):
     rows = benchmark.drawn(known(benchmark, "cliff"), 100, 0)
-    result = benchmark.compare(rows, "random", seeds=20, sampled=True, jobs=1)
+    result = benchmark.compare(rows, "optuna-random", seeds=20, sampled=True, jobs=1)
     trials = result.trials[result.trials["seed"] % 5 > 0]
     place, losses = trials["param_x0"].astype(float), trials["estimated_score"]
     assert (losses[place > 0.73] == 3).all() and (losses[place < 0.67] < 2).all()
@@ -46,11 +46,11 @@ def test_a_cliff_stays_sharp_and_the_methods_say_how(benchmark):
 
 def test_the_margin_has_a_floor_except_for_a_searcher_known_to_draw_uniformly(benchmark):
     rows = benchmark.drawn(known(benchmark, "noisy_bowl"), 100, 0)
-    searchers = {"grid-shuffled": "grid-shuffled", "unknown": shuffling()}
+    searchers = {"optuna-random": "optuna-random", "unknown": shuffling()}
     result = benchmark.compare(rows, searchers, seeds=60, sampled=True, jobs=1)
     summary = result.summary.set_index("searcher")
     widths = summary["speedup_high"] / summary["speedup"]
-    assert widths["grid-shuffled"] < 1.45 and widths["unknown"] > 1.7
+    assert widths["optuna-random"] < 1.45 and widths["unknown"] > 1.7
     assert not summary["different"].any() and not result.pairs["different"].any()
 
 
