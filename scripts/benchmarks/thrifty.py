@@ -39,7 +39,7 @@ PARTS = {
     "limit": {"tables": list(OUTCOMES), "trials": 100, "seeds": 12, "rivals": ["optuna-tpe"]},
     "trade-off": {"tables": list(OUTCOMES), "trials": 100, "seeds": 12, "rivals": ["optuna-tpe"]},
 }
-# Its cheap runs are so cheap that the default budget buys a thousand trials.
+# Its cheap runs are so cheap that the default budget buys thrifty a thousand trials.
 HPOBENCH_SEEDS_BY_TIME = 10
 
 
@@ -65,7 +65,7 @@ def aims(title, name, table):
 
 def measure(name, table, searcher, title, out):
     part = PARTS[title]
-    fewer_seeds = title == "time" and name.startswith("hpobench")
+    fewer_seeds = (title, searcher) == ("time", "thrifty") and name.startswith("hpobench")
     trials = part["trials"] and min(part["trials"], len(table.space.recorded) // 2)
     result = hpsearch.compare(
         table,
