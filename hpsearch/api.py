@@ -12,9 +12,17 @@ from typing import Any
 from hpsearch.assignments import split_outside_brackets
 from hpsearch.errors import UserError
 from hpsearch.flags import accepts
-from hpsearch.options import ComputeOptions, ReadOptions, ReplayOptions, ReportOptions, TrainOptions
+from hpsearch.options import (
+    ComputeOptions,
+    ReadOptions,
+    ReplayOptions,
+    ReportOptions,
+    TrainOptions,
+    TuneOptions,
+)
 from hpsearch.searchers.protocol import Factory
 from hpsearch.searchers.registry import DEFAULTS
+lazy from hpsearch.live.tuned import Tuned
 lazy from hpsearch.readers.catalogue import read_one
 lazy from hpsearch.readers.members import Sources
 lazy from hpsearch.readers.read import Source
@@ -29,6 +37,7 @@ lazy from hpsearch.workflow.folders import Output
 lazy from hpsearch.workflow.reopen import reopen
 lazy from hpsearch.workflow.suite import Suite
 lazy from hpsearch.workflow.train import fill_cache
+lazy from hpsearch.workflow.tune import tune_study
 
 type PathLike = str | os.PathLike[str]
 
@@ -54,6 +63,23 @@ def train(
     reading = ReadOptions.of(options)
     training, compute = TrainOptions.of(options), ComputeOptions.of(options)
     return read_one(fill_cache(task, grid, _folder(out), training, compute), reading)
+
+
+@accepts(TuneOptions, TrainOptions, ComputeOptions)
+def tune(
+    task: "Fit | PathLike",
+    grid: "GridLike | None" = None,
+    *,
+    out: PathLike | None = None,
+    **options: Any,
+) -> "Tuned":
+    """Search a study with one searcher, train only what it asks for, and return the best.
+
+    `task`, `grid` and `out` are as for `train`, and runs that the cache has are not trained again.
+    The grid may be of any size, and may hold ranges, such as {"log": [1e-5, 0.1]}, and
+    distributions of scipy.stats. After a kill, the same call goes on.
+    """
+    return tune_study(task, grid, _folder(out), options)
 
 
 @accepts(ReadOptions)

@@ -15,7 +15,14 @@ import typer
 from hpsearch import api, assignments
 from hpsearch.errors import UserError
 from hpsearch.flags import Option, Options, with_parameters
-from hpsearch.options import ComputeOptions, ReadOptions, ReplayOptions, ReportOptions, TrainOptions
+from hpsearch.options import (
+    ComputeOptions,
+    ReadOptions,
+    ReplayOptions,
+    ReportOptions,
+    TrainOptions,
+    TuneOptions,
+)
 from hpsearch.searchers.registry import DEFAULTS
 from hpsearch.workers.garbage import collecting_seldom
 from hpsearch.workers.progress import say
@@ -29,9 +36,10 @@ lazy from hpsearch.workflow.folders import Output
 lazy from hpsearch.workflow.reportable import Reportable
 lazy from hpsearch.workflow.suite import Suite
 lazy from hpsearch.workflow.train import fill_cache
+lazy from hpsearch.workflow.tune import tune_study
 
 app = typer.Typer(
-    help="Train a hyperparameter grid once, then compare search libraries by replaying them.",
+    help="Train a grid once, compare search libraries by replaying them, and tune with the best.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -41,6 +49,7 @@ app = typer.Typer(
 
 
 type Command = Callable[..., None]
+StudyName = Annotated[str, typer.Argument(help="A TOML file, or a bundled study's name.")]
 TableName = Annotated[
     str, typer.Argument(help="A cache folder, a results file or a built-in table.")
 ]
@@ -87,7 +96,7 @@ def _flags(*groups: type[Options]) -> Callable[[Command], Command]:
 @app.command()
 @_flags(TrainOptions, ComputeOptions)
 def train(
-    study: Annotated[str, typer.Argument(help="A TOML file, or a bundled study's name.")],
+    study: StudyName,
     out: Annotated[Path | None, _out("caches/STUDY")] = None,
     **options: Any,
 ) -> None:
@@ -169,6 +178,17 @@ def report(
 
 
 app.command("compare", help="Replay, then report.")(_replay)
+
+
+@app.command()
+@_flags(TuneOptions, TrainOptions, ComputeOptions)
+def tune(
+    study: StudyName,
+    out: Annotated[Path | None, _out("caches/STUDY")] = None,
+    **options: Any,
+) -> None:
+    """Search a study, and train only what the searcher asks for."""
+    print(tune_study(study, None, out and out.expanduser(), options))
 
 
 @app.command()

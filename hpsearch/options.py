@@ -9,7 +9,13 @@ from annotated_types import Ge, Gt, Le, Lt
 from hpsearch import assignments
 from hpsearch.flags import Flag, Options
 
+DEFAULT_TUNER = "optuna-tpe"
+
 Epoch = Literal["last", "best"]
+ScoredEpoch = Annotated[Epoch, Flag("Which epoch scores a run.")]
+Encoding = Annotated[
+    Literal["auto", "categorical", "ordered"], Flag("How libraries see the parameters.")
+]
 
 
 @dataclass(frozen=True)
@@ -75,11 +81,9 @@ class ReplayOptions(Options):
         ),
     ] = None
     repeats: Annotated[Literal["free", "charged"], Flag("What a repeat costs.")] = "free"
-    epoch: Annotated[Epoch, Flag("Which epoch scores a run.")] = "last"
+    epoch: ScoredEpoch = "last"
     failures: Annotated[Literal["worst", "native"], Flag("How a failed run is told.")] = "worst"
-    encoding: Annotated[
-        Literal["auto", "categorical", "ordered"], Flag("How libraries see the parameters.")
-    ] = "auto"
+    encoding: Encoding = "auto"
     workers: Annotated[int, Gt(0), Flag("Simulated machines.")] = 1
     sampled: Annotated[
         bool, Flag("A sparse file's rows are random draws: estimate from a model of them.")
@@ -88,6 +92,27 @@ class ReplayOptions(Options):
     first_seed: Annotated[
         int, Ge(0), Le(2_000_000_000), Flag("Start here, to confirm a result on other seeds.")
     ] = 0
+
+
+@dataclass(frozen=True)
+class TuneOptions(Options):
+    searcher: Annotated[
+        Any, Flag("With its options; in Python also a class.", "NAME:OPTION=VALUE")
+    ] = DEFAULT_TUNER
+    budget: Annotated[
+        int | str | None,
+        Flag("Trials or training time; by default half the grid, at most 100.", "50|25%|2h"),
+    ] = None
+    seed: Annotated[
+        int, Ge(0), Le(2**32 - 1), Flag("The searcher's seed, which also picks the training seed.")
+    ] = 0
+    score: Annotated[str | None, Flag("The metric that is the validation score.", "NAME")] = None
+    test: Annotated[str | None, Flag("The metric that is the test score, or none.", "NAME")] = None
+    maximize: Annotated[
+        bool | None, Flag("Whether a high score is good.", name="--maximize/--minimize")
+    ] = None
+    epoch: ScoredEpoch = "last"
+    encoding: Encoding = "auto"
 
 
 @dataclass(frozen=True)

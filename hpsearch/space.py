@@ -72,6 +72,8 @@ class Space:
     limits: tuple[Limit, ...] = ()
     """Only a run within all of these can be the pick."""
     trade_off: TradeOff | None = None
+    listed: bool = True
+    """False where `recorded` is a sample of a space too large to list, so any point will do."""
 
     @property
     def outcomes(self) -> list[str]:

@@ -27,6 +27,11 @@ def read_cache(folder: Path, options: ReadOptions, params_by_flag: bool) -> Tabl
     manifest = cache.read_manifest(folder)
     study = manifest.study
     typed = manifest.keeps_types
+    if cache.grid_size(study.grid) * study.seeds > cache.MOST_RUNS:
+        raise UserError(
+            f"{folder} holds only runs that a searcher chose, from a space too large for a table. "
+            "To compare searchers, `hpsearch train` a grid or samples of that space."
+        )
     planned = {
         manifest.key(params, seed): params
         for params in cache.configurations(study.grid, typed)
@@ -51,12 +56,15 @@ def read_cache(folder: Path, options: ReadOptions, params_by_flag: bool) -> Tabl
         )
     if missing := len(planned) - len(runs):
         notes.append(f"The cache is unfinished: it has {len(runs)} of {len(planned)} runs.")
+    # In a finished table, it does not matter who asked for a run first.
+    if chosen := sum(cache.TUNED in run for run in runs) if missing else 0:
+        notes.append(f"A searcher chose {chosen} of the runs, so they are no random draws.")
     if outside := len(recorded) - len(runs):
         notes.append(
             f"{outside} recorded runs lie outside the study's present grid, and are left out."
         )
     notes += _unlike_conditions(runs, manifest)
-    return replace(table, notes=notes, manifest=manifest, missing_runs=missing)
+    return replace(table, notes=notes, manifest=manifest, missing_runs=missing, guided=chosen > 0)
 
 
 def _epoch_rows(

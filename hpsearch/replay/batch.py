@@ -115,10 +115,10 @@ def replay_batch(objective: Objective, batch: Batch) -> Replayed:
                     "swaps": Abilities.of(search.searcher).swaps,
                 }
             )
-    return Replayed(_as_frame(trials), searches, errors, spec.versions)
+    return Replayed(trial_frame(trials), searches, errors, spec.versions)
 
 
-def _as_frame(by_seed: dict[int, list[Trial]]) -> pd.DataFrame:
+def trial_frame(by_seed: dict[int, list[Trial]]) -> pd.DataFrame:
     trials = list(itertools.chain.from_iterable(by_seed.values()))
     seeds = pd.Series(list(by_seed), dtype="int64").repeat(list(map(len, by_seed.values())))
     columns = {

@@ -47,19 +47,12 @@ def parse_budget(rules: ReplayOptions, table: Table) -> Budget:
     def time_of(runs: float, seconds: float) -> Budget:
         if not seconds:  # Runs that take no time can only be counted.
             return Budget(math.ceil(runs))
-        return Budget(max(1000, 10 * size), seconds, runs, FREE_REPEATS_A_RUN * runs)
+        return Budget(_most_trials(size), seconds, runs, FREE_REPEATS_A_RUN * runs)
 
     if budget is None:
         runs = min(_DEFAULT_RUNS, size / 2)
         return time_of(runs, runs * (run_seconds / rules.workers))
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(%|s|m|min|h|d|runs?)?", str(budget).strip().lower())
-    amount = Fraction(match[1] if match else 0)
-    unit = match[2] if match else None
-    if not amount or (not unit and amount.denominator != 1):
-        raise UserError(
-            f"--budget {budget} is not a number of trials (50), a share of the table (25%) "
-            "or a time (90s, 30min, 10h, 2d, or 50runs) above 0."
-        )
+    amount, unit = _amount_and_unit(budget)
     if unit in _SECONDS and not table.has_times:
         raise UserError(
             f"A time budget needs training times, and {table.name} has none. {TIME_HINT} "
@@ -70,6 +63,42 @@ def parse_budget(rules: ReplayOptions, table: Table) -> Budget:
             return time_of(float(amount * rules.workers), float(amount * Fraction(run_seconds)))
         seconds = float(amount * _SECONDS[unit])
         return time_of(seconds * rules.workers / run_seconds if run_seconds else size, seconds)
+    return _in_trials(budget, size)
+
+
+def live_budget(budget: int | str | None, size: int) -> Budget:
+    """Read the budget of a tuning over so many configurations, whose average run is unknown."""
+    if budget is None:
+        return Budget(min(_DEFAULT_RUNS, math.ceil(size / 2)))
+    amount, unit = _amount_and_unit(budget)
+    if unit in _SECONDS:
+        return Budget(_most_trials(size), float(amount * _SECONDS[unit]))
+    if unit not in (None, "%"):
+        raise UserError(
+            f"--budget {budget} needs the time of an average run, which only a finished table has. "
+            "Give trials (50) or a time (2h)."
+        )
+    return _in_trials(budget, size)
+
+
+def _amount_and_unit(budget: int | str) -> tuple[Fraction, str | None]:
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(%|s|m|min|h|d|runs?)?", str(budget).strip().lower())
+    amount = Fraction(match[1] if match else 0)
+    unit = match[2] if match else None
+    if not amount or (not unit and amount.denominator != 1):
+        raise UserError(
+            f"--budget {budget} is not a number of trials (50), a share of the table (25%) "
+            "or a time (90s, 30min, 10h, 2d, or 50runs) above 0."
+        )
+    return amount, unit
+
+
+def _most_trials(size: int) -> int:
+    return max(1000, 10 * size)
+
+
+def _in_trials(budget: int | str, size: int) -> Budget:
+    amount, unit = _amount_and_unit(budget)
     trials = max(1, int(amount * size / 100)) if unit else int(amount)
     if trials > max(_MOST_TRIALS, size):
         raise UserError(f"--budget {budget} is past the limit of {_MOST_TRIALS:,} trials.")

@@ -107,6 +107,9 @@ class Objective:
             return epoch
         return self._numbers[self._row_after(run, epoch - 1)]
 
+    def score(self, run: int) -> float:
+        return self.scores.item(run)
+
     def score_at(self, run: int, epoch: int) -> float:
         score: float = self.epoch_scores.item(self._row_after(run, epoch) - 1)
         return score

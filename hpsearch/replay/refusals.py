@@ -25,6 +25,11 @@ class Replayable(NamedTuple):
 
 def check_replayable(table: Table, specs: list[Spec], rules: ReplayOptions) -> Replayable:
     """Refuse a table that cannot be replayed under these rules, or else say how it will be."""
+    if table.missing_runs and table.guided:
+        raise UserError(
+            f"{table.name} lacks {table.missing_runs} of its runs, and `tune` chose some of those "
+            "that it has, so they would flatter any search. Finish it with `hpsearch train`."
+        )
     if table.missing_runs and not rules.partial:
         raise UserError(
             f"{table.name} is unfinished: it lacks {table.missing_runs} of its runs. "

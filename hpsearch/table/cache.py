@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,11 @@ MANIFEST = "manifest.json"
 RUNS = "runs.jsonl"
 COLD = "cold"
 """Marks the line of a worker's first run, until it has been timed again."""
+TUNED = "tuned"
+"""Marks the line of a run that a searcher chose."""
+JOURNAL = "tunings/tuning-{}.jsonl"
+"""What one tuning has heard, in order. Only here are the runs that were stopped or failed."""
+MOST_RUNS = 1_000_000
 
 Json = dict[str, Any]
 Grid = list[dict[str, list[Any]]]
@@ -93,6 +99,10 @@ def configurations(grid: Grid, keeps_types: bool) -> list[Json]:
     return list({run_key(params, 0, keeps_types): params for params in product}.values())
 
 
+def grid_size(grid: Grid) -> int:
+    return sum(math.prod(map(len, block.values())) for block in grid)
+
+
 def run_key(params: Json, seed: int, keeps_types: bool) -> str:
     """Return a run's identity, which is the same in whatever order the parameters come."""
     return json.dumps([params if keeps_types else whole_as_int(params), seed], sort_keys=True)
@@ -121,11 +131,16 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def read_runs(folder: Path) -> tuple[list[Json], int]:
-    """Return the finished runs, and the bytes that they fill.
+    """Return the finished runs, and the bytes that they fill."""
+    mend = "Delete it, and `train` will redo that run."
+    return read_lines(folder / RUNS, {"params", "seed", "epochs"}, mend)
+
+
+def read_lines(path: Path, keys: set[str], mend: str) -> tuple[list[Json], int]:
+    """Return a file's JSON objects, which must have these keys, and the bytes that they fill.
 
     A crash can cut the last line short. That run was still in flight, and is left out.
     """
-    path = folder / RUNS
     runs = []
     size = 0
     lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
@@ -133,15 +148,13 @@ def read_runs(folder: Path) -> tuple[list[Json], int]:
         try:
             if line.strip():
                 run = json.loads(line)
-                if not isinstance(run, dict) or not {"params", "seed", "epochs"} <= run.keys():
+                if not isinstance(run, dict) or not keys <= run.keys():
                     raise ValueError("not a run")
                 runs.append(run)
         except ValueError as error:
             if number == len(lines) and not line.endswith(b"\n"):
                 break
-            raise UserError(
-                f"Line {number} of {path} is damaged. Delete it, and `train` will redo that run."
-            ) from error
+            raise UserError(f"Line {number} of {path} is damaged. {mend}") from error
         size += len(line)
     return runs, size
 
@@ -166,18 +179,26 @@ class CacheWriter:
             file.write(json.dumps(manifest.model_dump(), indent=2).encode() + b"\n")
 
     def append(self, run: Json) -> None:
-        line = _line(run)
-        with self._saving(), (self.folder / RUNS).open("a+b") as file:
+        self._size = self.add_line(self.folder / RUNS, self._size, run)
+        self.runs.append(run)
+
+    def add_line(self, path: Path, size: int, entry: Json) -> int:
+        """Add to a file of which `read_lines` has read so many bytes, and return its new size."""
+        line = _line(entry)
+        with self._saving(), path.open("a+b") as file:
             # Drop a line that a crash cut short, or end one that lacks only its newline.
-            file.truncate(self._size)
-            file.seek(max(self._size - 1, 0))
+            file.truncate(size)
+            file.seek(max(size - 1, 0))
             if file.read(1) not in (b"", b"\n"):
                 line = b"\n" + line
             file.write(line)
             file.flush()
             os.fsync(file.fileno())
-        self._size += len(line)
-        self.runs.append(run)
+        return size + len(line)
+
+    def forget_tunings(self) -> None:
+        for path in self.folder.glob(JOURNAL.format("*")):
+            path.unlink()
 
     def replace_runs(self, runs: list[Json]) -> None:
         with self._saving(), written_whole(self.folder / RUNS) as file:
@@ -202,5 +223,5 @@ def _line(run: Json) -> bytes:
 @contextmanager
 def open_cache(folder: Path) -> Iterator[CacheWriter]:
     """Open a new or an existing cache as its only writer."""
-    with locked(folder, "`train`"):
+    with locked(folder, "`train` or `tune`"):
         yield CacheWriter(folder)

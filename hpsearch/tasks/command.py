@@ -15,7 +15,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
+
+from loky.backend.utils import kill_process_tree
 
 from hpsearch.errors import UserError, unknown
 from hpsearch.table.secrets import public_words
@@ -100,7 +103,13 @@ class CommandFit:
             except OSError as error:
                 raise Unusable(f"The command cannot be started: {error}.") from error
             threading.Thread(target=mark_the_end, daemon=True).start()
-            yield from iter(lines.readline, end)
+            try:
+                yield from iter(lines.readline, end)
+            except GeneratorExit:  # A pruner has stopped the run.
+                kill_process_tree(
+                    SimpleNamespace(pid=process.pid, kill=process.kill, join=process.wait)
+                )
+                raise
         if process.returncode:
             fault = f"The command ended with the code {process.returncode}."
             raise UserError(f"{fault} {_end_of(Path(log.name))}")

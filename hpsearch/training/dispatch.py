@@ -10,7 +10,7 @@ from loky import cpu_count
 
 from hpsearch.errors import UserError
 from hpsearch.options import TrainOptions
-from hpsearch.table.cache import COLD, CacheWriter, Environment, Json, run_key
+from hpsearch.table.cache import COLD, TUNED, CacheWriter, Environment, Json, run_key
 from hpsearch.tasks.hardware import Hardware, choose_hardware
 from hpsearch.tasks.task import Task
 from hpsearch.training import first_runs
@@ -63,7 +63,7 @@ class Dispatcher:
         )
 
     @cached_property
-    def _bench(self) -> Shared:
+    def bench(self) -> Shared:
         return Shared.of(Bench(self._task, self._hardware.kind))
 
     @cached_property
@@ -86,12 +86,12 @@ class Dispatcher:
         """Add these runs to the cache, and return how many did not finish."""
         errors = 0
         with progress("Runs", len(runs)) as advance:
-            for request, slot, measured in self._measure(map(self._request, runs)):
+            for request, slot, measured in self._measure(map(self.request, runs)):
                 if measured.error:
                     say(f"{request.run}, did not finish:\n{measured.error}")
                     errors += 1
                 else:
-                    self._record(slot, request, measured)
+                    self.record(slot, request, measured)
                 advance(1)
         return errors
 
@@ -125,7 +125,7 @@ class Dispatcher:
                     del waiting[row]
         self._cache.replace_runs(lines)
 
-    def _request(self, run: Run) -> RunRequest:
+    def request(self, run: Run) -> RunRequest:
         if not self._task.is_command:
             return RunRequest(run)
         name = text_digest(run_key(self._experiment.recorded(run.params), run.seed, True))[:12]
@@ -134,11 +134,11 @@ class Dispatcher:
     def _measure(
         self, requests: Iterable[RunRequest]
     ) -> Iterator[tuple[RunRequest, str, Measured]]:
-        jobs = (Job(measure, self._bench, request) for request in requests)
-        for request, slot, reply in self._executor.run(jobs, self._variables):
+        jobs = (Job(measure, self.bench, request) for request in requests)
+        for request, slot, reply in self._executor.run(jobs, self.variables):
             yield request, slot, Measured(error=reply.error) if reply.error else reply.value
 
-    def _variables(self, name: str) -> dict[str, str] | None:
+    def variables(self, name: str) -> dict[str, str] | None:
         if name not in self._slots:
             self._slots[name] = self._admit(name)
         slot = self._slots[name]
@@ -166,8 +166,8 @@ class Dispatcher:
         )
         return _Slot(gpu, variables | task.environment, environment, processor)
 
-    def _record(self, name: str, request: RunRequest, measured: Measured) -> None:
-        run = request.run
+    def check(self, run: Run, measured: Measured) -> None:
+        """End the training if this result shows that no more should be kept."""
         if measured.unusable:
             raise UserError(f"Training stopped at {run}: {measured.unusable}")
         for path, tree in self._sources.items():
@@ -176,6 +176,13 @@ class Dispatcher:
                     f"{path.name} was changed during the training, so the runs in flight are not "
                     "kept. Those before them are. Restore that file, and run the same command."
                 )
+
+    def record(
+        self, name: str, request: RunRequest, measured: Measured, tuned: bool = False
+    ) -> Json:
+        """Add a finished run to the cache, and return its line."""
+        run = request.run
+        self.check(run, measured)
         if new := sorted(measured.left_out - self._left_out):
             say(f"Only numbers are recorded, so these metrics are left out: {', '.join(new)}")
             self._left_out.update(new)
@@ -195,7 +202,14 @@ class Dispatcher:
             line[COLD] = True
         if request.folder:
             line["folder"] = f"{_RUN_FOLDERS}/{request.folder.name}"
-        self._cache.append(line | {"epochs": measured.epochs})
+        if tuned:
+            line[TUNED] = True
+        line["epochs"] = measured.epochs
+        if measured.again:
+            quickest = first_runs.quickest_warm_run(self._cache.runs)
+            line = first_runs.retimed(line, measured.again, quickest)
+        self._cache.append(line)
+        return line
 
 
 def _tree_of(path: Path) -> str:

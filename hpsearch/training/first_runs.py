@@ -1,15 +1,34 @@
 """Taking a worker's start-up, such as torch's, out of the time of its first run."""
 
-from hpsearch.table.cache import COLD, Json
-from hpsearch.training.measure import Measured, is_too_quick, seconds_of
+from contextlib import suppress
 
-_LONGEST_SECONDS = 60
+from hpsearch.table.cache import COLD, Json
+from hpsearch.training.measure import (
+    LONGEST_TIMED_AGAIN,
+    Bench,
+    Measured,
+    RunRequest,
+    is_too_quick,
+    measure,
+    seconds_of,
+)
+
 # With no other run to go by, the start-up may still be nearly all of a first run.
 _LEAST_SHARE_OF_TRAINING = 0.05
 
 
 def needs_timing_again(measured: Measured) -> bool:
-    return measured.cold and seconds_of(measured.epochs) < _LONGEST_SECONDS
+    return measured.cold and seconds_of(measured.epochs) < LONGEST_TIMED_AGAIN
+
+
+def measure_warm(bench: Bench, request: RunRequest) -> Measured:
+    """Time a first run again at once, since a searcher must hear the seconds that will be kept."""
+    measured = measure(bench, request)
+    if needs_timing_again(measured):
+        measured.again = Measured()
+        with suppress(Exception, SystemExit):
+            measured.again = measure(bench, RunRequest(request.run))
+    return measured
 
 
 def quickest_warm_run(runs: list[Json]) -> float | None:

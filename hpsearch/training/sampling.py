@@ -1,4 +1,4 @@
-"""Drawing a study's configurations from a space, so that more samples keep the earlier ones."""
+"""A space's configurations: samples of which more keep the earlier ones, or a fine grid."""
 
 import math
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from hpsearch.errors import UserError
 from hpsearch.table.cache import Grid
 
 MOST_SAMPLES = 100_000
+_LEVELS = 256
 # A value then reads well, and is the same wherever its last bits were computed.
 _DIGITS = 5
 _FORMS = "{ log = [1e-5, 1e-1] }, { range = [0.0, 0.6] } or a list of values"
@@ -48,6 +49,24 @@ def draw(space: Mapping[str, Any], samples: int) -> Grid:
         dimension = varying.index(name) if name in varying else 0
         columns[name] = _values(name, axis, shares[:, dimension])
     return [{name: [columns[name][row]] for name in space} for row in range(samples)]
+
+
+def levels(space: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Return each parameter's values for a searcher: 256 on its scale, or a few integers all."""
+    block = dict(space)
+    for name, axis in space.items():
+        if isinstance(axis, Mapping):
+            # At 1, a range of integers would give the one past its end.
+            values = _values(name, axis, np.linspace(0, 1 - 1e-12, _LEVELS))
+            low, high = _bounds(axis)
+            if type(values[0]) is int and high - low < _LEVELS:
+                values = list(range(low, high + 1))
+        elif is_distribution(axis):
+            values = _values(name, axis, (np.arange(_LEVELS) + 0.5) / _LEVELS)
+        else:
+            continue
+        block[name] = sorted(set(values))
+    return block
 
 
 def _values(name: str, axis: Any, shares: Any) -> list[Any]:

@@ -3,7 +3,6 @@
 import difflib
 import itertools
 import json
-import math
 import os
 import re
 import tomllib
@@ -16,14 +15,13 @@ from hpsearch.errors import UserError, unknown
 from hpsearch.options import TrainOptions
 from hpsearch.readers.names import RESERVED, canonical
 from hpsearch.readers.textfiles import read_text
-from hpsearch.table.cache import Grid
+from hpsearch.table.cache import MOST_RUNS, Grid
 from hpsearch.table.secrets import without_secrets
 from hpsearch.tasks.built_in import TASKS, TaskEntry
 from hpsearch.tasks.task import Fit, Params
 from hpsearch.training import sampling
 from hpsearch.workers.progress import say
 
-MOST_RUNS = 1_000_000
 # token = ["cls", "mean"] is a fair parameter.
 _SHORTEST_SECRET = 12
 _BUNDLED = Path(__file__).with_name("studies")
@@ -47,19 +45,14 @@ class Study:
     added: tuple[str, ...] = ()
     """The settings that only --set names."""
     space: Params | None = None
-    """What `grid` was drawn from, if it is a sample."""
+    """What `grid` was made from: by drawing so many `samples`, or without them of its levels."""
+    samples: int | None = None
     is_command: bool = False
     """Whether `task` is a command line."""
 
     def __post_init__(self) -> None:
         if type(self.seeds) is not int or self.seeds < 1:
             raise UserError(f"seeds must be a whole number above 0, not {self.seeds!r}.")
-        runs = self.seeds * sum(math.prod(map(len, block.values())) for block in self.grid)
-        if runs > MOST_RUNS:
-            raise UserError(
-                f"This study has {runs:,} runs, and the limit is {MOST_RUNS:,}. "
-                "Use fewer values, parameters or seeds."
-            )
         for name in self.settings:
             if all(name in block for block in self.grid):
                 raise UserError(f"{name} is in both the settings and the grid. Keep one.")
@@ -79,9 +72,10 @@ class Study:
             for name, value in overrides.items()
             if any(name in block for block in self.grid)
         }
+        samples = samples or self.samples
         if self.space:
             space = _checked_space(self.space | axes)
-            grid = sampling.draw(space, samples or len(self.grid))
+            grid = _grid_of(space, samples)
         else:
             space = None
             grid = [{name: axes.get(name, block[name]) for name in block} for block in self.grid]
@@ -93,7 +87,12 @@ class Study:
             settings=self.settings | settings,
             added=added,
             space=space,
+            samples=samples,
         )
+
+    def for_tuning(self) -> Study:
+        """Return the study with all that a searcher may choose as its grid."""
+        return replace(self, grid=levels_of(self.space), space=None) if self.space else self
 
     def _check_override(self, name: str, value: Any) -> None:
         """Refuse a mistyped number or list, which --set has read as text."""
@@ -143,7 +142,7 @@ def make_study(
     if grid is not None:
         name = out.name if out else getattr(task, "__name__", "study")
         space = _checked_space(grid) if options.samples else None
-        blocks = sampling.draw(space, options.samples or 0) if space else checked_grid(grid)
+        blocks = _grid_of(space, options.samples) if space else checked_grid(grid)
         study = Study(name, task if callable(task) else str(task), blocks, {}, space=space)
     elif callable(task):
         raise UserError('Give the grid too, such as train(fit, {"lr": [0.1, 0.01]}).')
@@ -171,7 +170,8 @@ def read_study(source: str | Path) -> Study:
         raise UserError(f"{path} has both a task and a command. Keep one.")
     task = content.get("command" if is_command else "task")
     settings = content.get("settings", {})
-    has_points = content.keys() & {"grid", "samples", "space"} in ({"grid"}, {"samples", "space"})
+    forms = {"grid"}, {"space"}, {"samples", "space"}
+    has_points = content.keys() & {"grid", "samples", "space"} in forms
     if not isinstance(task, str) or not isinstance(settings, dict) or not has_points:
         raise UserError(
             f'{path} needs a line such as task = "sentiment" or command = "python train.py", and '
@@ -184,11 +184,12 @@ def read_study(source: str | Path) -> Study:
             if isinstance(settings.get(name), str)
         }
     space = _checked_space(content["space"]) if "space" in content else None
-    grid = sampling.draw(space, content["samples"]) if space else checked_grid(content["grid"])
+    samples = content.get("samples")
+    grid = _grid_of(space, samples) if space else checked_grid(content["grid"])
     seeds = content.get("seeds", 1)
     description = str(content.get("description", ""))
     study = Study(path.stem, task, grid, settings, seeds, description, path.parent)
-    return replace(study, space=space, is_command=is_command)
+    return replace(study, space=space, samples=samples, is_command=is_command)
 
 
 def checked_grid(grid: GridLike) -> Grid:
@@ -196,6 +197,16 @@ def checked_grid(grid: GridLike) -> Grid:
     if not blocks or not all(isinstance(block, Mapping) and block for block in blocks):
         raise UserError("The grid must give each parameter's values, such as lr = [0.1, 0.01].")
     return [{name: _checked_values(name, block[name]) for name in block} for block in blocks]
+
+
+def _grid_of(space: Params, samples: int | None) -> Grid:
+    return levels_of(space) if samples is None else sampling.draw(space, samples)
+
+
+def levels_of(space: GridLike) -> Grid:
+    """Return the grid of a space, or of a list of them, with many values for each range."""
+    blocks: Sequence[Any] = space if isinstance(space, list | tuple) else [space]
+    return [sampling.levels(_checked_space(block)) for block in blocks]
 
 
 def _checked_space(space: Any) -> Params:

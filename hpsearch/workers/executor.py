@@ -75,6 +75,9 @@ class Executor:
         """The key of the `Shared` that each slot's process holds."""
         self._restarts: dict[str, int] = defaultdict(int)
 
+    def is_busy(self, slot: str) -> bool:
+        return slot in self._running
+
     def use_processes(self, count: int) -> None:
         """Set the number of local slots. On a cluster each worker is a slot, whatever the count."""
         if isinstance(self.slots, LocalSlots) and count != self.slots.count:
@@ -103,18 +106,14 @@ class Executor:
             for slot in [slot for slot in live if slot not in self._running]:
                 if not waiting:
                     waiting.extend(itertools.islice(upcoming, 1))
-                if waiting and self._start(slot, waiting[0], variables):
+                if waiting and self.start(slot, waiting[0], variables):
                     waiting.popleft()
             yield from finished
             if not self._running and not waiting:
                 return
-            if not self._running and live == self.slots.live():
-                raise UserError("No worker that can do this work is left. Start one, and resume.")
-            futures = [future for future, _ in self._running.values()]
-            wait(futures, _SECONDS_BETWEEN_ROLL_CALLS, FIRST_COMPLETED)
-            finished = list(self._collect(live, waiting))
+            finished = list(self.collect(live, waiting))
 
-    def _start(self, slot: str, job: Job[Any], variables: Variables) -> bool:
+    def start(self, slot: str, job: Job[Any], variables: Variables) -> bool:
         """Submit a job, and return whether the slot has taken it."""
         try:
             environment = variables(slot)
@@ -138,10 +137,12 @@ class Executor:
         self._shared_keys[slot] = job.shared.key
         return True
 
-    def _collect[T](
-        self, live: list[str], waiting: deque[Job[T]]
-    ) -> Iterator[tuple[T, str, Reply]]:
-        """Yield the jobs that have ended, and put those that must start again into `waiting`."""
+    def collect[T](self, live: list[str], waiting: deque[Job[T]]) -> Iterator[tuple[T, str, Reply]]:
+        """Wait a moment for jobs to end. Yield those, or put them into `waiting` to start again."""
+        if not self._running and live == self.slots.live():
+            raise UserError("No worker that can do this work is left. Start one, and resume.")
+        futures = [future for future, _ in self._running.values()]
+        wait(futures, _SECONDS_BETWEEN_ROLL_CALLS, FIRST_COMPLETED)
         for slot, (future, job) in list(self._running.items()):
             if not future.done() and slot in live:
                 continue

@@ -101,7 +101,7 @@ def test_a_killed_train_resumes_with_nothing_lost_or_repeated(cli, ending):
     )
     try:
         wait_until(lambda: len(recorded()) == 3 and len(started()) == 4)
-        assert "Another `train` is writing" in cli(*TRAIN, code=2).err
+        assert "Another `train` or `tune` is writing" in cli(*TRAIN, code=2).err
         os.kill(process.pid, ending)
         assert b"Traceback" not in process.communicate(timeout=60)[1]
         wait_until(lambda: not any(is_running(pid) for *_, pid in started()))
