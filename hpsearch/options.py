@@ -16,6 +16,13 @@ ScoredEpoch = Annotated[Epoch, Flag("Which epoch scores a run.")]
 Encoding = Annotated[
     Literal["auto", "categorical", "ordered"], Flag("How libraries see the parameters.")
 ]
+Limits = Annotated[
+    list[str] | None,
+    Flag("Pick only within this bound on an outcome.", "'COL<=X'", "--limit", parse=list),
+]
+TradeOffName = Annotated[
+    str | None, Flag("Look for the best score under every cap on this outcome.", "COL")
+]
 
 
 @dataclass(frozen=True)
@@ -92,6 +99,8 @@ class ReplayOptions(Options):
     first_seed: Annotated[
         int, Ge(0), Le(2_000_000_000), Flag("Start here, to confirm a result on other seeds.")
     ] = 0
+    limits: Limits = None
+    trade_off: TradeOffName = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +122,8 @@ class TuneOptions(Options):
     ] = None
     epoch: ScoredEpoch = "last"
     encoding: Encoding = "auto"
+    limits: Limits = None
+    trade_off: TradeOffName = None
 
 
 @dataclass(frozen=True)
