@@ -24,7 +24,8 @@ def fit(params, seed):
         scores = {"val_accuracy": 1 - error - math.sin(x * epoch) / 9 / epoch, "val_loss": loss}
         if epoch == params["unscored"]:
             scores = {}
-        yield scores | {"size": 10 * x, "train_seconds": 0.1 * x + 0.7 * len(kind)}
+        scores |= {"size": 10 * x, "n_params": 10 * x}
+        yield scores | {"train_seconds": 0.1 * x + 0.7 * len(kind)}
     yield {"test_accuracy": 0.5 + x / 100, "test_seconds": 0}
 """
 STUDY = """
@@ -65,5 +66,6 @@ def assert_as_replayed(tuned, table, searcher, seed=0, budget=14, **options):
     assert list(tuned.trials) == list(replayed.trials)
     pd.testing.assert_frame_equal(tuned.trials, replayed.trials, check_dtype=False, rtol=1e-12)
     search = replayed.searches.iloc[0]
-    assert (tuned.score, tuned.test_score) == (search["val_score"], search["test_score"])
+    assert tuned.score == search["val_score"]
+    assert tuned.test_score == (None if pd.isna(search["test_score"]) else search["test_score"])
     assert tuned.best == table.values(search["configuration"])

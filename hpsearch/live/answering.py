@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from hpsearch.aims import TIME
+from hpsearch.errors import UserError
 from hpsearch.live.choices import Choices
 from hpsearch.live.curves import Curve, Record, roles_in
 from hpsearch.live.journal import Journal
@@ -13,8 +15,9 @@ from hpsearch.options import ReadOptions, TuneOptions
 from hpsearch.readers import names
 from hpsearch.readers.roles.scores import Roles
 from hpsearch.replay.answers import Stretch
+from hpsearch.results.aiming import parse_aims
 from hpsearch.results.costs import Budget
-from hpsearch.searchers.protocol import Effort, Outcome, Proposal, State
+from hpsearch.searchers.protocol import Effort, Outcome, Proposal
 
 _TRIALS_PLANNED_AT_FIRST = 100
 # Above the rounding that the search allows a time budget.
@@ -33,7 +36,8 @@ class LiveAnswers:
     """
 
     def __init__(self, choices: Choices, journal: Journal, options: TuneOptions) -> None:
-        self.space = choices.space
+        limits, trade_off = parse_aims(options.limits, options.trade_off, None, [])
+        self.space = replace(choices.space, limits=limits, trade_off=trade_off)
         if options.encoding != "auto":
             self.space = self.space.encoded(ordered=options.encoding == "ordered")
         self.roles: Roles | None = None
@@ -78,6 +82,11 @@ class LiveAnswers:
         self.roles = roles_in(record, self.choices.names, reading)
         if not self.roles:
             return
+        parse_aims(
+            options.limits, options.trade_off, [*self.roles.outcomes, TIME], self.roles.on_test
+        )
+        if options.trade_off == self.roles.score:
+            raise UserError(f"{options.trade_off} is the score. Give --trade-off another outcome.")
         self.curves = {n: Curve.of(known, self.roles.score) for n, known in self._records.items()}
         epochs = self._longest
         for name, value in self.choices.params(run).items():
@@ -140,18 +149,30 @@ class LiveAnswers:
         return self.curves[run].scores[epoch - 1] if self.roles else math.nan
 
     def finished(self, run: int) -> Outcome:
-        score = self.score(run)
+        score, length = self.score(run), len(self._records[run].epochs)
+        scored = self._metrics(run, self._scored_epoch(run))
+        metrics = self._metrics(run, length)
+        metrics |= {k: value for k, value in scored.items() if k != TIME and not math.isnan(value)}
         if math.isnan(score):
             score = self._worst
+        elif lacking := [name for name, value in metrics.items() if math.isnan(value)]:
+            params = self.choices.params(run)
+            raise UserError(f"The run {params} gave no {lacking[0]}. Use an outcome that all give.")
         self._worst = max(self._worst, score, key=self._loss)
-        return self._outcome(run, score, len(self._records[run].epochs), "complete")
+        return Outcome(score, self._loss(score), self.cost(run, 0, length), "complete", metrics)
 
     def pruned(self, run: int, epochs: int) -> Outcome:
         epochs = min(epochs, len(self._records[run].epochs))
-        return self._outcome(run, self.score_at(run, epochs), epochs, "pruned")
+        score, seconds = self.score_at(run, epochs), self.cost(run, 0, epochs)
+        return Outcome(score, self._loss(score), seconds, "pruned", self._metrics(run, epochs))
 
-    def _outcome(self, run: int, score: float, epochs: int, state: State) -> Outcome:
-        return Outcome(score, self._loss(score), self.cost(run, 0, epochs), state)
+    def _metrics(self, run: int, epochs: int) -> frozendict[str, float]:
+        metrics = dict.fromkeys(self.space.outcomes, math.nan)
+        if self.roles:
+            metrics = {name: self.curves[run].latest(name, epochs) for name in metrics}
+        if TIME in metrics:
+            metrics[TIME] = self.cost(run, 0, epochs)
+        return frozendict(metrics)
 
     def _loss(self, score: float) -> float:
         return -score if self.space.maximize else score

@@ -1,7 +1,8 @@
 """One run so far, judged by the rules that read a whole cache."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import pandas as pd
 
 from hpsearch.errors import UserError
 from hpsearch.options import ReadOptions
+from hpsearch.readers import names
 from hpsearch.readers.cache_scores import score_last_epochs, to_outcomes
-from hpsearch.readers.names import RESERVED
 from hpsearch.readers.roles.declared import declared_roles
 from hpsearch.readers.roles.scores import Roles
 from hpsearch.table.cache import Json
@@ -29,7 +30,7 @@ class Record(NamedTuple):
 def roles_in(record: Record, params: list[str], options: ReadOptions) -> Roles | None:
     """Return the roles of a finished run's metrics, unless it has no score in the end."""
     frame, lost = _frames(record)
-    metrics = lost.columns.difference([*RESERVED, *params])
+    metrics = lost.columns.difference([*names.RESERVED, *params])
     try:
         # A metric has its role even in a run where it is NaN.
         named = frame.mask(lost, 0.5).drop(columns=params, errors="ignore").assign(seed=0)
@@ -43,7 +44,12 @@ def roles_in(record: Record, params: list[str], options: ReadOptions) -> Roles |
             f"{roles.score} is a test score, which no searcher may see. Choose a validation "
             "score with --score, or if this is one, give it a name such as val_accuracy."
         )
-    return None if math.isnan(Curve.of(record, roles.score).scores[-1]) else roles
+    if math.isnan(Curve.of(record, roles.score).scores[-1]):
+        return None
+    # One run cannot show that a number such as `size` is measured, and no setting.
+    tests = [name for name in metrics if names.mentions_test(name) and name != roles.score]
+    tests += roles.on_test
+    return replace(roles, outcomes=[name for name in metrics if name not in tests], on_test=tests)
 
 
 @dataclass(frozen=True)
@@ -63,11 +69,15 @@ class Curve:
             frame, _ = score_last_epochs(frame, lost, score)
         return Curve(frame, frame[score].tolist())
 
-    @property
+    @cached_property
     def seconds(self) -> float:
         """Summed as a table sums them, to the last bit."""
         times = self.frame["train_seconds"]
         return float(times.groupby(np.zeros(len(times))).sum().iloc[0])
+
+    def latest(self, name: str, epoch: int) -> float:
+        """Return the latest value of a metric up to this epoch, or NaN."""
+        return float(self.frame[name].ffill().iloc[epoch - 1]) if name in self.frame else math.nan
 
 
 def _frames(record: Record) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,5 +1,6 @@
 """A live search's pick, by a replay's rules. Test scores come in only here, after the search."""
 
+import math
 from dataclasses import replace
 
 import pandas as pd
@@ -9,7 +10,9 @@ from hpsearch.live.answering import LiveAnswers
 from hpsearch.options import ReplayOptions
 from hpsearch.readers.build import build_table
 from hpsearch.readers.roles.declared import declared_roles
+from hpsearch.replay.aimed_table import with_aims
 from hpsearch.replay.totals import add_totals
+from hpsearch.results.aiming import pareto_front
 from hpsearch.results.picks import SEARCH
 from hpsearch.table.table import Table
 
@@ -19,7 +22,7 @@ NO_SCORE = (
 )
 
 
-def table_of(trials: pd.DataFrame, answers: LiveAnswers) -> Table:
+def table_of(trials: pd.DataFrame, answers: LiveAnswers, rules: ReplayOptions) -> Table:
     """Return a table of the runs that the trials met, with each one's number as its seed."""
     if not answers.roles or not (trials["state"] == "complete").any():
         raise UserError(NO_SCORE)
@@ -30,9 +33,13 @@ def table_of(trials: pd.DataFrame, answers: LiveAnswers) -> Table:
     for name in choices.names:
         frame[name] = pd.Series([values[run].get(name) for run in frame["seed"]], dtype=object)
     frame = frame[[*choices.names, *frame.columns.drop(choices.names)]]
+    # A run that was stopped before it gave an outcome may be past its limit.
+    outcomes = frame.reindex(columns=answers.space.outcomes).groupby(frame["seed"])
+    frame.loc[outcomes.transform("last").isna().any(axis=1), answers.roles.score] = math.nan
     reading = replace(answers.roles.options, score=answers.roles.score)
     roles = declared_roles(frame, choices.names, reading, params_by_flag=False)
-    return build_table("this tuning", frame, roles, parse=False)
+    roles = replace(roles, outcomes=[name for name in answers.roles.outcomes if name in frame])
+    return with_aims(build_table("this tuning", frame, roles, parse=False), rules)
 
 
 def with_totals(
@@ -44,4 +51,23 @@ def with_totals(
     search = trials[SEARCH].head(1).assign(search_seconds=0.0, swaps=0, stopped_by="")
     renumbered = trials.assign(**in_table.reset_index(drop=True))
     frame, searches = add_totals(renumbered, search, table, rules)
+    if searches["pick_iteration"].isna().all():
+        limits = " and ".join(map(str, table.space.limits))
+        raise UserError(f"No finished run meets {limits}. Loosen that, or give a larger --budget.")
     return frame.assign(**trials[numbers]), searches.iloc[0]
+
+
+def front_of(trials: pd.DataFrame, table: Table, rules: ReplayOptions) -> pd.DataFrame | None:
+    """Return the finished runs that no other beats in both the score and the trade-off."""
+    if not (trade_off := table.space.trade_off):
+        return None
+    finished = trials[trials["state"] == "complete"]
+    outcome = finished[f"outcome_{trade_off.name}"]
+    merits = finished["pick_score"].to_numpy() * table.sign
+    front = finished.iloc[pareto_front(merits, trade_off.loss(outcome.to_numpy()))]
+    columns = {name: front[f"param_{name}"] for name in table.params}
+    columns |= {trade_off.name: outcome[front.index], table.legend.score: front["score"]}
+    if table.legend.test:
+        tests = table.runs(rules.epoch).set_index("seed")["test_score"]
+        columns[table.legend.test] = front["configuration"].map(tests)
+    return pd.DataFrame(columns).reset_index(drop=True)

@@ -20,6 +20,8 @@ class Tuned:
     test_score: float | None
     trials: pd.DataFrame
     """With the columns of a replay's trials."""
+    front: pd.DataFrame | None
+    """For a trade-off, the runs that no other beats in both respects."""
     train_seconds: float
     """The recorded time of all that the trials trained, now or before, on all workers."""
     wall_seconds: float
@@ -42,6 +44,8 @@ class Tuned:
             f"Time:    {_duration(self.train_seconds)} of training, cached runs included; "
             f"this search took {_duration(self.wall_seconds)}",
         ]
+        if self.front is not None:
+            lines = ["The Pareto front:", self.front.to_string(index=False, na_rep="-"), "", *lines]
         return "\n".join(lines)
 
 

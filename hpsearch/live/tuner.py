@@ -10,7 +10,7 @@ from hpsearch.live.answering import LiveAnswers, ScoreFound
 from hpsearch.live.choices import Choices
 from hpsearch.live.hosted import as_in_a_replay
 from hpsearch.live.journal import Journal
-from hpsearch.live.picking import NO_SCORE, table_of, with_totals
+from hpsearch.live.picking import NO_SCORE, front_of, table_of, with_totals
 from hpsearch.live.trainings import Trainings
 from hpsearch.live.tuned import Tuned
 from hpsearch.live.watching import watching
@@ -49,7 +49,10 @@ class Tuner:
         self._answers = LiveAnswers(choices, self._journal, options)
 
     def run(self, budget: Budget, workers: int) -> Tuned:
-        rules = ReplayOptions(workers=workers, epoch=self._options.epoch)
+        options = self._options
+        rules = ReplayOptions(
+            workers=workers, epoch=options.epoch, limits=options.limits, trade_off=options.trade_off
+        )
         with suppress(ScoreFound):
             self._search(rules, budget)
             raise UserError(NO_SCORE)
@@ -99,7 +102,7 @@ class Tuner:
     def _result(self, trials: list[Trial], rules: ReplayOptions) -> Tuned:
         seed = self._options.seed
         met = trial_frame({seed: trials}).assign(searcher=self._spec.name)
-        table = table_of(met, self._answers)
+        table = table_of(met, self._answers, rules)
         frame, search = with_totals(met, table, rules)
         frame["run"] = frame["configuration"] * self._seeds + seed % self._seeds
         return Tuned(
@@ -107,6 +110,7 @@ class Tuner:
             score=float(search["val_score"]),
             test_score=None if math.isnan(search["test_score"]) else float(search["test_score"]),
             trials=frame,
+            front=front_of(frame, table, rules),
             train_seconds=float(search["cost_seconds"]),
             wall_seconds=time.monotonic() - self._started,
             trained=self._trainings.trained,

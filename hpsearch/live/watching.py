@@ -17,6 +17,7 @@ def watching(answers: LiveAnswers, budget: Budget, workers: int) -> Iterator[Wat
     label, total = "Trials", budget.trials
     if budget.seconds:
         label, total = "Seconds of training", math.ceil(budget.seconds * workers)
+    limits = answers.space.limits
     spent, best_loss = 0.0, math.inf
 
     def show(number: int, trial: Trial, outcome: Outcome) -> None:
@@ -28,7 +29,8 @@ def watching(answers: LiveAnswers, budget: Budget, workers: int) -> Iterator[Wat
         advance(min(int(spent), total) - min(before, total))
         # With a pruner, the last trial can end past the budget, and does not count.
         counts = trial.state == "complete" and (budget.seconds or spent < total + 1e-7)
-        if counts and outcome.loss < best_loss:
+        broken = any(limit.excess(outcome.metrics[limit.name]) > 0 for limit in limits)
+        if counts and not broken and outcome.loss < best_loss:
             best_loss = outcome.loss
             score = f"{answers.roles.score} {outcome.score:.6g}"
             params = spelt(answers.choices.params(trial.run))

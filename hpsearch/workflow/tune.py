@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,7 @@ def _resume(campaign: Campaign, study: Study) -> None:
 
 
 def _runs_of(lines: list[Json], campaign: Campaign, study: Study) -> dict[str, Run]:
-    """Return the cache's runs by their keys, with the paths that the cache only names."""
+    """Return the cache's runs of this grid by key, with the paths that the cache only names."""
     given = {
         (name, repr(campaign.experiment.recorded(value))): value
         for block in study.grid
@@ -77,5 +78,6 @@ def _runs_of(lines: list[Json], campaign: Campaign, study: Study) -> dict[str, R
     runs = []
     for line in lines:
         params = campaign.manifest.former_settings | line["params"]
-        runs.append(Run({k: given.get((k, repr(v)), v) for k, v in params.items()}, line["seed"]))
+        with suppress(KeyError):
+            runs.append(Run({k: given[k, repr(v)] for k, v in params.items()}, line["seed"]))
     return {campaign.key(run): run for run in runs}

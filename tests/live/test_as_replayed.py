@@ -67,6 +67,32 @@ def test_pruners_and_time_budgets_do_as_in_the_replay(table, searcher, options):
     assert ("pruned" in set(tuned.trials["state"])) == ("pruner" in searcher)
 
 
+@pytest.mark.parametrize(
+    "searcher, options",
+    [
+        ("hyperopt-tpe:n_startup_jobs=4", {"limits": ["n_params<=40"]}),
+        slow("optuna-tpe:n_startup_trials=4", {"limits": ["train_seconds<=4.5"], "epoch": "best"}),
+    ],
+)
+def test_under_a_limit_the_pick_and_the_best_so_far_are_within_it(table, searcher, options, capsys):
+    tuned = tune(searcher, **options)
+    assert tuned.score < tuned.trials["score"].max()
+    assert f"{tuned.score:.6g}" in capsys.readouterr().err.splitlines()[-1]
+    assert_as_replayed(tuned, table, searcher, **options)
+
+
+def test_a_trade_off_gives_the_front_of_the_runs_made(table):
+    searcher = "optuna-tpe:n_startup_trials=4"
+    tuned = tune(searcher, trade_off="n_params")
+    assert_as_replayed(tuned, table, searcher, trade_off="n_params")
+    best = tuned.trials.groupby("outcome_n_params")["score"].max()
+    front = best[best == best.cummax()]
+    assert tuned.front["n_params"].tolist() == front.index.tolist()
+    assert tuned.front["val_accuracy"].tolist() == front.tolist()
+    assert (tuned.front["test_accuracy"] == 0.5 + tuned.front["x"] / 100).all()
+    assert len(front) > 1 and "Pareto front" in str(tuned)
+
+
 @pytest.mark.parametrize("unscored", [slow(2), 4])
 def test_a_stopped_run_really_stops_and_train_later_trains_it_whole(unscored):
     searcher, settings = (

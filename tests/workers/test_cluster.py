@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from samples import CATEGORICAL, HPSEARCH, grid_frame, wait_until, without_measured_time
 from toy_study import TRAIN, recorded, started, write_study
+from toy_tuning import tune, write_toy
 
 import hpsearch
 
@@ -124,3 +125,11 @@ def test_a_replay_gives_the_same_results_even_if_a_worker_is_killed(client):
 def test_an_address_that_is_no_scheduler_gets_a_message(cli):
     write_study([1])
     assert "no dask scheduler" in cli(*TRAIN, "--scheduler=nonsense://127.0.0.1:1", code=2).err
+
+
+def test_a_tuning_prunes_on_the_clusters_workers(client):
+    write_toy()
+    tuned = tune("optuna-random:pruner=median:pruner.n_startup_trials=2", scheduler=client)
+    assert {"complete", "pruned"} == set(tuned.trials["state"])
+    assert (tuned.trials["started_seconds"] == 0).sum() == 2
+    assert len(recorded()) == tuned.trained < tuned.trials["configuration"].nunique()
