@@ -40,6 +40,7 @@ def table(in_empty_folder):
         (options.ReplayOptions, "replay", hpsearch.compare),
         (options.ReportOptions, "report", hpsearch.read_results),
         (options.ComputeOptions, "train", hpsearch.train),
+        (options.TuneOptions, "tune", hpsearch.tune),
     ],
 )
 def test_each_option_is_a_flag_and_an_argument_with_its_manual(cli, group, command, function):

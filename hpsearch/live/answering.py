@@ -8,8 +8,8 @@ import numpy as np
 from hpsearch.aims import TIME
 from hpsearch.errors import UserError
 from hpsearch.live.choices import Choices
-from hpsearch.live.curves import Curve, Record, roles_in
 from hpsearch.live.journal import Journal
+from hpsearch.live.records import Curve, Record, roles_in
 from hpsearch.live.trainings import Wanted
 from hpsearch.options import ReadOptions, TuneOptions
 from hpsearch.readers import names

@@ -4,7 +4,7 @@ from collections import deque
 from pathlib import Path
 
 from hpsearch.live.choices import Choices
-from hpsearch.live.curves import Record
+from hpsearch.live.records import Record
 from hpsearch.live.trainings import Trainings, Wanted
 from hpsearch.table.cache import CacheWriter, Json, read_lines
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from hpsearch.errors import UserError
 from hpsearch.live.choices import Choices
-from hpsearch.live.curves import Record
+from hpsearch.live.records import Record
 from hpsearch.table.cache import Json
 from hpsearch.training.campaign import Campaign
 from hpsearch.training.first_runs import measure_warm
@@ -56,18 +56,22 @@ class Trainings:
     def close(self) -> None:
         """Let the paused runs clean up after themselves."""
         executor = self._campaign.executor
-        stopping = {slot for slot in self._held if not executor.is_busy(slot)}
-        while any(slot in self._held or executor.is_busy(slot) for slot in stopping):
+        paused = [slot for slot in self._held if not executor.is_busy(slot)]
+        self._stop_others({}, executor.slots.live())
+        while any(map(executor.is_busy, paused)):
             self._work_on({})
 
-    def _work_on(self, wanted: Wanted) -> None:
-        executor = self._campaign.executor
-        live = executor.slots.live()
-        for slot in [slot for slot in self._held if not executor.is_busy(slot)]:
+    def _stop_others(self, wanted: Wanted, live: list[str]) -> None:
+        for slot in [slot for slot in self._held if not self._campaign.executor.is_busy(slot)]:
             if slot not in live or self._held[slot] not in wanted:
                 del self._held[slot]
                 if slot in live:
                     self._start(slot, stop, None)
+
+    def _work_on(self, wanted: Wanted) -> None:
+        executor = self._campaign.executor
+        live = executor.slots.live()
+        self._stop_others(wanted, live)
         for slot in [slot for slot in live if not executor.is_busy(slot)]:
             unheld = (other for other in wanted if other not in self._held.values())
             configuration = self._held[slot] if slot in self._held else next(unheld, None)

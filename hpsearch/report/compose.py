@@ -18,6 +18,7 @@ from hpsearch.report.text import (
     captions,
     methods,
     modelling,
+    next_step,
     notes,
     rerun,
     verdict,
@@ -50,6 +51,8 @@ class _Composer:
         first_screen = Section(title, [opening], [lead], self._figures("speedup"))
         remarks = Section("Notes", [*left_over, *self._notes()], in_terminal=True)
         sections, moved = split_by_room(first_screen, [remarks, *self._sections()])
+        ranked = self._rows[self._rows["rank"].notna() & (not self._ranking.withheld)]
+        study = next_step.study_arguments(metadata)
         return Document(
             title=title,
             key=label_key(name, [metadata.model_dump_json(), repr(self._options)]),
@@ -61,6 +64,7 @@ class _Composer:
             methods=list(self._methods()),
             command=rerun.command(metadata, self._options, metadata.table_arguments),
             bibliography=self._bibliography(),
+            suggestion=next_step.suggestion(ranked, metadata, self._terms, study),
         )
 
     @cached_property

@@ -14,7 +14,15 @@ from hpsearch.report.figures import draw
 from hpsearch.report.figures.plots import plots
 from hpsearch.report.layout import label_key, split_by_room
 from hpsearch.report.tables import across
-from hpsearch.report.text import bibliography, captions, methods, rerun, suite_verdict, verdict
+from hpsearch.report.text import (
+    bibliography,
+    captions,
+    methods,
+    next_step,
+    rerun,
+    suite_verdict,
+    verdict,
+)
 from hpsearch.report.text.terms import Terms, searcher_labels
 from hpsearch.report.text.wording import counted
 from hpsearch.results.metadata import Metadata
@@ -77,6 +85,7 @@ class _SuiteComposer:
             self._metadata, list(self._speedups.index), self._terms, self._effort, sources
         )
         cited = [*bibliography.references(self._metadata), *sources]
+        ranked = self._rows.dropna(subset=["p_value", "mean_rank"], how="all")
         return Document(
             title=title,
             key=label_key("suite", facts),
@@ -92,6 +101,7 @@ class _SuiteComposer:
             ],
             command=rerun.command(self._metadata, self._options, rerun.suite_arguments(members)),
             bibliography="\n".join([*cited, bibliography.HOLM, bibliography.DEMSAR, ""]),
+            suggestion=next_step.suggestion(ranked, self._metadata, self._terms, []),
         )
 
     @cached_property

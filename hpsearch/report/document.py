@@ -104,6 +104,13 @@ class Section:
         return sum(len(text.split()) for text in texts)
 
 
+class Suggestion(NamedTuple):
+    """A report's last words: a command to run next."""
+
+    text: str
+    command: str
+
+
 @dataclass(frozen=True)
 class Document:
     title: str
@@ -117,6 +124,7 @@ class Document:
     methods: Sequence[Sentence]
     command: str | None
     bibliography: str
+    suggestion: Suggestion | None
 
     @property
     def first_screen(self) -> Section:

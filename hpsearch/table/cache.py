@@ -39,6 +39,8 @@ class StudyRecord(BaseModel, frozen=True):
     grid: Grid
     sampled: bool = False
     """Whether each block is one point that was drawn from a space."""
+    arguments: list[str] = []
+    """How to name it on the command line. Empty if that would take a secret or an absolute path."""
 
 
 class Environment(BaseModel, frozen=True):

@@ -20,6 +20,7 @@ from hpsearch.table.secrets import without_secrets
 from hpsearch.tasks.built_in import TASKS, TaskEntry
 from hpsearch.tasks.task import Fit, Params
 from hpsearch.training import sampling
+from hpsearch.training.naming import study_arguments
 from hpsearch.workers.progress import say
 
 # token = ["cls", "mean"] is a fair parameter.
@@ -49,6 +50,7 @@ class Study:
     samples: int | None = None
     is_command: bool = False
     """Whether `task` is a command line."""
+    arguments: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if type(self.seeds) is not int or self.seeds < 1:
@@ -149,6 +151,8 @@ def make_study(
     else:
         study = read_study(Path(task))
     settings = {name: _plain(value) for name, value in (options.settings or {}).items()}
+    if grid is None and not callable(task):
+        study = replace(study, arguments=tuple(study_arguments(Path(task), settings, out)))
     return replace(study.overridden(settings, options.samples), seeds=options.seeds or study.seeds)
 
 

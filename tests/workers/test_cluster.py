@@ -47,7 +47,8 @@ def test_training_gives_the_same_cache_and_needs_no_shared_disk(client):
     assert sorted(path.name for path in Path("..").iterdir()) == ["here", "started"]
     local = hpsearch.train("study.toml", out="local", jobs=2, device="cpu")
     pd.testing.assert_frame_equal(remote.metrics, local.metrics)
-    assert remote.manifest == local.manifest
+    named = {"study": {"arguments"}}
+    assert remote.manifest.model_dump(exclude=named) == local.manifest.model_dump(exclude=named)
     assert (
         "127.0.0.1" not in remote.manifest.model_dump_json() + Path("remote/runs.jsonl").read_text()
     )

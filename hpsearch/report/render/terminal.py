@@ -38,6 +38,10 @@ def print_document(document: Document) -> None:
                 paragraph(text)
             for table in section.tables:
                 show(table)
+    if document.suggestion:
+        console.print()
+        paragraph(document.suggestion.text)
+        console.print(Text(f"  {document.suggestion.command}"), soft_wrap=True)
 
 
 def _drawn(table: Tabular) -> Table:
