@@ -122,3 +122,21 @@ def test_changed_code_is_refused_as_by_train():
     Path("task.py").write_text(Path("task.py").read_text().replace("5.2", "2.5"))
     with pytest.raises(hpsearch.UserError, match="code has changed"):
         tune("random", budget=2)
+
+
+def test_a_searcher_that_pauses_without_saying_so_is_refused():
+    class Pausing(scripted(0)):
+        def ask(self):
+            return hpsearch.Train((0, 0, 0), epochs=2)
+
+    with pytest.raises(hpsearch.UserError, match="pauses runs"):
+        tune(Pausing)
+
+
+@pytest.mark.slow
+def test_a_run_without_the_limited_outcome_cannot_pass_as_within_it():
+    def fit(params, seed):
+        return {"val_loss": -params["x"], "latency_ms": 1 if params["x"] < 2 else None}
+
+    with pytest.raises(hpsearch.UserError, match="gave no latency_ms"):
+        hpsearch.tune(fit, {"x": [1, 2]}, searcher="grid", budget=2, limits=["latency_ms<=5"])

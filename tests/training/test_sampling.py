@@ -105,7 +105,7 @@ def test_draws_fill_each_range_evenly():
 @pytest.mark.parametrize(
     "old, new, message",
     [
-        ("samples = 6", "", "samples = 200 and a [space]"),
+        ("samples = 6", "", "samples = 200, or --samples"),
         ("samples = 6", "samples = 1_000_000_000", "the limit of 100,000"),
         ("samples = 6", "samples = 2.5", "samples must be"),
         ("samples = 6\n[space]", "[grid]", "call the table [space]"),

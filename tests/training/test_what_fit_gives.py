@@ -18,7 +18,7 @@ import hpsearch
 from hpsearch import UserError
 from hpsearch.table import cache
 from hpsearch.tasks.hardware import Hardware, choose_hardware
-from hpsearch.training import dispatch, gpu_use, runner
+from hpsearch.training import campaign, dispatch, gpu_use
 
 NAN = math.nan
 
@@ -171,7 +171,7 @@ def test_a_task_that_leaves_the_gpu_idle_is_recorded_on_the_processor(monkeypatc
     def with_a_gpu(device):
         return choose_hardware("cpu") if device == "cpu" else Hardware("cuda", "Big GPU", ("0",))
 
-    for module in (runner, dispatch):
+    for module in (campaign, dispatch):
         monkeypatch.setattr(module, "choose_hardware", with_a_gpu)
     write_study([1])
     for values, device in ([1], "auto"), ([1, 2], "auto"), ([1, 2, 3], "cpu"):
