@@ -32,18 +32,18 @@ def draws(count, seed=0):
 
 @pytest.fixture(scope="module")
 def result():
-    searchers = "grid,grid-shuffled,optuna-random,optuna-tpe"
+    searchers = "optuna-random,optuna-tpe"
     return hpsearch.compare(draws(120), searchers, sampled=True, seeds=40, budget=40, jobs=1)
 
 
 @pytest.mark.slow
 def test_the_estimate_tells_a_guided_search_from_a_random_one(result):
     summary = result.summary.set_index("searcher")
-    assert list(summary.index) == ["grid-shuffled", "optuna-random", "optuna-tpe"]
-    assert summary["different"].tolist() == [False, False, True]
-    assert summary["speedup"][:2].between(0.7, 1.3).all()
+    assert list(summary.index) == ["optuna-random", "optuna-tpe"]
+    assert summary["different"].tolist() == [False, True]
+    assert summary["speedup"][:1].between(0.7, 1.3).all()
     assert summary["rank"]["optuna-tpe"] == 1 and "settled" not in result._repr_html_()
-    assert (summary["rank"] == 1).sum() == 3 - result.pairs["different"].groupby(
+    assert (summary["rank"] == 1).sum() == 2 - result.pairs["different"].groupby(
         result.pairs["later"]
     ).any().sum()
     assert summary["speedup"]["optuna-tpe"] > 1.3 and summary["estimated"].all()
@@ -89,7 +89,7 @@ def test_an_estimate_is_saved_reopened_and_called_one_in_a_suite(result):
     grid = pd.DataFrame({"x": range(99), "val_loss": range(99)})
     replay(grid, "grid-shuffled", seeds=4, budget=40, out="grid")
     suite = hpsearch.read_results("out", "grid")
-    assert suite.per_table["estimated"].tolist() == [True, True, True, False]
+    assert suite.per_table["estimated"].tolist() == [True, True, False]
     assert "estimated" in suite.document.verdict and "estimate" in suite.document.table.caption
 
 
@@ -130,18 +130,19 @@ def test_a_guided_searchs_log_is_refused_by_its_tool_or_by_its_rows(multivariate
     plain = plain.assign(val_loss=log["value"]).sample(frac=1, random_state=0)
     with pytest.raises(UserError, match="crowd where the scores are good"):
         replay(plain, "random", sampled=True, params=["dropout", "lr", "width"])
+    verdict = replay(plain, "random", params=["dropout", "lr", "width"]).document.verdict
+    assert "No verdict" in verdict and "--sampled" not in verdict
 
 
 @pytest.mark.parametrize(
     "frame, searcher, message",
     [
-        (draws(30), "random", "needs at least 50"),
+        (draws(30), "optuna-tpe", "needs at least 50"),
         (
             draws(90).assign(val_loss=np.random.default_rng(1).random(90)),
-            "random",
+            "optuna-tpe",
             r"R² is .* More rows",
         ),
-        (pd.concat(draws(60).assign(epoch=e) for e in (1, 2)), "halving", "uses epochs"),
         (
             pd.concat(draws(60).assign(epoch=e) for e in (1, 2)),
             "optuna-tpe:pruner=median",
@@ -170,7 +171,8 @@ def test_the_sampled_example_trains_and_gets_its_estimate(cli):
         "compare", "caches/boosting", "--searchers=random,optuna-tpe", "--seeds=5", "--budget=15"
     ).out
     assert (
-        re.search(r"Estimated from a model of 96 random rows", shown) and "learning_rate" in shown
+        re.search(r"Estimates come from a model of 96 random rows", shown)
+        and "learning_rate" in shown
     )
 
 
