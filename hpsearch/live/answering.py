@@ -20,6 +20,7 @@ from hpsearch.results.costs import Budget
 from hpsearch.searchers.protocol import Effort, Outcome, Proposal
 
 _TRIALS_PLANNED_AT_FIRST = 100
+_RUNS_TO_GIVE_A_METRIC = 5
 # Above the rounding that the search allows a time budget.
 _CLEARLY_LATE = 1 + 1e-9
 
@@ -79,7 +80,8 @@ class LiveAnswers:
     def _look_for_score(self, run: int, record: Record) -> None:
         options = self._options
         reading = ReadOptions(score=options.score, test=options.test, maximize=options.maximize)
-        self.roles = roles_in(record, self.choices.names, reading)
+        patient = len(self._records) < _RUNS_TO_GIVE_A_METRIC
+        self.roles = roles_in(record, self.choices.names, reading, patient)
         if not self.roles:
             return
         parse_aims(

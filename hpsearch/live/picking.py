@@ -18,7 +18,7 @@ from hpsearch.table.table import Table
 
 NO_SCORE = (
     "No run ended with a score within the budget. "
-    "Give a larger --budget, or if runs have failed, mend the cause."
+    "Give a larger --budget, check any --score, or if runs have failed, mend the cause."
 )
 
 
@@ -36,8 +36,12 @@ def table_of(trials: pd.DataFrame, answers: LiveAnswers, rules: ReplayOptions) -
     # A run that was stopped before it gave an outcome may be past its limit.
     outcomes = frame.reindex(columns=answers.space.outcomes).groupby(frame["seed"])
     frame.loc[outcomes.transform("last").isna().any(axis=1), answers.roles.score] = math.nan
-    reading = replace(answers.roles.options, score=answers.roles.score)
-    roles = declared_roles(frame, choices.names, reading, params_by_flag=False)
+    roles = declared_roles(frame, choices.names, answers.roles.options, params_by_flag=False)
+    if roles.score != answers.roles.score:
+        raise UserError(
+            f"The search went by {answers.roles.score}, since its first run gave no {roles.score}. "
+            "Choose with --score; the finished runs are kept."
+        )
     roles = replace(roles, outcomes=[name for name in answers.roles.outcomes if name in frame])
     return with_aims(build_table("this tuning", frame, roles, parse=False), rules)
 

@@ -27,8 +27,13 @@ class Record(NamedTuple):
         return float(sum(epoch["train_seconds"] for epoch in self.epochs[first:last]))
 
 
-def roles_in(record: Record, params: list[str], options: ReadOptions) -> Roles | None:
-    """Return the roles of a finished run's metrics, unless it has no score in the end."""
+def roles_in(
+    record: Record, params: list[str], options: ReadOptions, patient: bool
+) -> Roles | None:
+    """Return the roles of a finished run's metrics, unless it has no score in the end.
+
+    While `patient`, a metric that a flag names may be one that only this run lacks.
+    """
     frame, lost = _frames(record)
     metrics = lost.columns.difference([*names.RESERVED, *params])
     try:
@@ -36,10 +41,11 @@ def roles_in(record: Record, params: list[str], options: ReadOptions) -> Roles |
         named = frame.mask(lost, 0.5).drop(columns=params, errors="ignore").assign(seed=0)
         roles = declared_roles(named, [], options, params_by_flag=False)
     except UserError:
-        if lost[metrics].iloc[-1].all():
+        lacking = {options.score, options.test} - {None, "none", *metrics}
+        if lost[metrics].iloc[-1].all() or (lacking and patient):
             return None
         raise
-    if roles.scored_on_test:
+    if names.mentions_test(roles.score):
         raise UserError(
             f"{roles.score} is a test score, which no searcher may see. Choose a validation "
             "score with --score, or if this is one, give it a name such as val_accuracy."
@@ -47,8 +53,7 @@ def roles_in(record: Record, params: list[str], options: ReadOptions) -> Roles |
     if math.isnan(Curve.of(record, roles.score).scores[-1]):
         return None
     # One run cannot show that a number such as `size` is measured, and no setting.
-    tests = [name for name in metrics if names.mentions_test(name) and name != roles.score]
-    tests += roles.on_test
+    tests = [*filter(names.mentions_test, metrics), *roles.on_test]
     return replace(roles, outcomes=[name for name in metrics if name not in tests], on_test=tests)
 
 

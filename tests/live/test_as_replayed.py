@@ -41,11 +41,14 @@ def slow(*values):
         slow("smac:retrain_after=4"),
         slow("nevergrad"),
         slow("flaml-cfo"),
+        slow("rustuna-tpe:n_startup_trials=4"),
+        slow("ax:initialization_budget=12"),
     ],
 )
 def test_each_library_makes_its_replays_trials(table, searcher):
     entry = REGISTRY[searcher.partition(":")[0]]
-    if entry.extra and not importlib.util.find_spec(entry.libraries[-1].name):
+    needed = entry.libraries[-1:] if entry.extra else []
+    if not all(importlib.util.find_spec(lib.module or lib.name) for lib in needed):
         pytest.skip(f"needs the extra {entry.extra}")
     tuned = tune(searcher, seed=3)
     assert_as_replayed(tuned, table, searcher, seed=3)

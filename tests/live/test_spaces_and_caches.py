@@ -88,7 +88,7 @@ def test_fit_gets_paths_and_lists_as_the_study_has_them(tmp_path):
     "flag, message",
     [
         ("--searcher=hyperband", "--searcher optuna-tpe:pruner=hyperband"),
-        ("--searcher=one-epoch", "--searcher optuna-tpe:pruner=halving"),
+        ("--searcher=asha", "--searcher optuna-tpe:pruner=halving"),
         ("--searcher=random,grid", "Name one searcher"),
         ("--searcher=optuna-tpee", "Did you mean 'optuna-tpe'"),
         ("--budget=50runs", "Give trials (50) or a time (2h)"),
@@ -107,6 +107,7 @@ def test_a_mistake_is_refused_before_any_training(cli, flag, message):
     "flags, message",
     [
         (["--score=test_accuracy"], "no searcher may see"),
+        (["--score=val_acuracy", "--budget=9"], "Did you mean 'val_accuracy'"),
         (["--limit=sise<=5"], "Did you mean 'size'"),
         (["--limit=size<=5"], "size ranges from 10"),
         (["--searcher=optuna-tpe:pruner=median", "--set=epochs=1"], "Leave out the pruner"),
@@ -140,3 +141,14 @@ def test_a_run_without_the_limited_outcome_cannot_pass_as_within_it():
 
     with pytest.raises(hpsearch.UserError, match="gave no latency_ms"):
         hpsearch.tune(fit, {"x": [1, 2]}, searcher="grid", budget=2, limits=["latency_ms<=5"])
+
+
+@pytest.mark.slow
+def test_a_first_run_without_the_score_does_not_quietly_choose_another():
+    def fit(params, seed):
+        return {"loss": 1, "val_accuracy": 0.9 if params["x"] > 1 else None}
+
+    options = {"searcher": "grid", "budget": 2}
+    with pytest.raises(hpsearch.UserError, match="Choose with --score"):
+        hpsearch.tune(fit, {"x": [1, 2]}, **options)
+    assert hpsearch.tune(fit, {"x": [1, 2]}, score="val_accuracy", **options).best == {"x": 2}
