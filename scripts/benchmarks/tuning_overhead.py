@@ -14,7 +14,7 @@ from timing import alternate
 import hpsearch
 
 RUNS = 1000
-ROUNDS = 3
+ROUNDS = 2
 RATES, DROPOUTS, DEPTHS = [1e-5, 0.1], [0.0, 0.6], [1, 8]
 
 
