@@ -4,6 +4,7 @@ import copy
 import functools
 import importlib
 import inspect
+import logging
 import pkgutil
 import re
 import sys
@@ -210,7 +211,8 @@ def _parse(name: str, given: str | Factory) -> Spec:
 def _registered(name: str) -> Any:
     if entry := REGISTRY.get(name):
         if entry.extra:
-            # FLAML warns of its AutoML extra, which no searcher needs.
+            # FLAML warns of its AutoML extra, which no searcher needs, and Ax greets with its SQL.
+            logging.getLogger("ax.storage.sqa_store.with_db_settings_base").disabled = True
             with needs_extra(entry.extra, name), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "flaml.automl is not available")
                 library = entry.libraries[-1]
