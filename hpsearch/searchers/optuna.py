@@ -13,6 +13,7 @@ from hpsearch.errors import UserError, unknown
 from hpsearch.searchers.aimed import Losses, excesses
 from hpsearch.searchers.keywords import KnownOptions, keyword_options, parameters_of, setting
 from hpsearch.searchers.protocol import Outcome, Pending, Proposal
+from hpsearch.searchers.suggesting import suggest
 from hpsearch.space import INACTIVE, Space
 
 _PRUNERS: dict[str, type[pruners.BasePruner]] = {
@@ -107,15 +108,7 @@ class OptunaSearcher:
         trial = self._study.ask(self._leading)
         drawn = trial.params
         point = [drawn.get(parameter.name, INACTIVE) for parameter in self._space.parameters]
-        for position in self._space.parents_first[len(self._leading) :]:
-            parameter = self._space.parameters[position]
-            if not parameter.is_active(point):
-                continue
-            count = len(parameter.values)
-            if parameter.ordered:
-                point[position] = trial.suggest_int(parameter.name, 0, count - 1)
-            else:
-                point[position] = trial.suggest_categorical(parameter.name, range(count))
+        suggest(trial, self._space, point, self._space.parents_first[len(self._leading) :])
         return self._pending.add(tuple(point), trial)
 
     def should_prune(self, point: Proposal, epoch: int, score: float) -> bool:

@@ -1,13 +1,12 @@
 """Rustuna's TPE, by ask and tell: the same trials as `study.optimize`."""
 
-from typing import Any
-
 import rustuna
 from rustuna.samplers import TPESampler
 from rustuna.trial import Trial, TrialState
 
 from hpsearch.searchers.aimed import Losses, excesses
 from hpsearch.searchers.protocol import Outcome, Pending, Proposal
+from hpsearch.searchers.suggesting import suggest
 from hpsearch.space import INACTIVE, Space
 
 
@@ -31,16 +30,8 @@ class RustunaTpe:
 
     def ask(self) -> Proposal:
         trial = self._study.ask()
-        point: list[Any] = [INACTIVE] * len(self._space.parameters)
-        for position in self._space.parents_first:
-            parameter = self._space.parameters[position]
-            if not parameter.is_active(point):
-                continue
-            count = len(parameter.values)
-            if parameter.ordered:
-                point[position] = trial.suggest_int(parameter.name, 0, count - 1)
-            else:
-                point[position] = trial.suggest_categorical(parameter.name, list(range(count)))
+        point = [INACTIVE] * len(self._space.parameters)
+        suggest(trial, self._space, point, self._space.parents_first)
         return self._pending.add(point, trial)
 
     def tell(self, point: Proposal, outcome: Outcome) -> None:
