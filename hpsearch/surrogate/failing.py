@@ -18,7 +18,7 @@ _CHANCE_OF_A_FALSE_CORNER = 0.01
 _MOST_CORNERS_TRIED = 100
 
 
-class Limit(NamedTuple):
+class Edge(NamedTuple):
     parameter: str
     value: float
     upwards: bool
@@ -28,7 +28,7 @@ class Limit(NamedTuple):
 class Corner(NamedTuple):
     """The rows within two parameters' limits, all of which failed."""
 
-    limits: tuple[Limit, Limit]
+    limits: tuple[Edge, Edge]
     rows: int
 
 
@@ -65,7 +65,7 @@ def failing_corner(
             tried += 1
             beyond = np.where(upwards, pair >= tip, pair <= tip).all(axis=1)
             if failed[beyond].all():
-                first, second = map(Limit, names, tip.tolist(), upwards, strict=True)
+                first, second = map(Edge, names, tip.tolist(), upwards, strict=True)
                 corners.append(Corner((first, second), int(beyond.sum())))
     largest = max(corners, key=lambda corner: corner.rows, default=None)
     if largest and tried * failed.mean() ** largest.rows < _CHANCE_OF_A_FALSE_CORNER:

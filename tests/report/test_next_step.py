@@ -39,9 +39,14 @@ def test_an_unknown_study_is_a_placeholder_and_a_pausing_winner_a_pruner():
         assert "hyperband pauses runs" in text and "STUDY" in text
 
 
-def test_a_bundled_table_names_its_study_unless_it_is_cut_down():
-    for options, study in (({}, "imdb-lstm-small"), ({"where": {"num_layers": 1}}, "STUDY")):
-        result = hpsearch.compare("imdb-lstm-small", ["random"], seeds=3, jobs=1, **options)
+@pytest.mark.slow
+def test_a_part_of_a_cache_does_not_name_its_study(cli):
+    write_toy(Path())
+    cli("train", "study.toml", "--set=epochs=2", "--out=cache")
+    table = hpsearch.read_table("cache")
+    name = table.params[0]
+    for options, study in (({}, "study.toml"), ({"where": {name: table.values(0)[name]}}, "STUDY")):
+        result = hpsearch.compare("cache", ["random"], seeds=3, jobs=1, **options)
         assert result.document.suggestion.command.startswith(f"hpsearch tune {study} ")
 
 

@@ -138,7 +138,7 @@ def test_an_estimate_refuses_them():
     )
     frame["val_loss"] = frame.eval("lr + dropout")
     with pytest.raises(hpsearch.UserError, match="need a grid"):
-        replay(frame, "random", sampled=True, trade_off="n_params")
+        replay(frame, "optuna-tpe", sampled=True, trade_off="n_params")
 
 
 def test_an_outcomes_name_stays_text():

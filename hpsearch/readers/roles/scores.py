@@ -125,7 +125,7 @@ def _may_be_outcome(column: Column, finding: Finding, export: Export) -> bool:
         return False
     if names.is_record(name) or names.is_label(name) or names.is_data_set(name):
         return False
-    is_setting = column.known and (column.count == 1 or column.round)
+    is_setting = column.known and column.count == 1
     return names.is_outcome(name) or not (is_setting or names.is_counter(name))
 
 
