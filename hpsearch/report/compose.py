@@ -106,11 +106,13 @@ class _Composer:
 
     def _verdict(self) -> list[str]:
         compared, terms = self._analysis.compared, self._terms
+        limits = verdict.disclosures(self._metadata, terms)
         if self._model:
-            limits = [verdict.on_epochs(self._metadata)] if self._landscape.epochs_disagree else []
+            if self._landscape.epochs_disagree:
+                limits.append(verdict.on_epochs(self._metadata))
             first, *others = verdict.sentences(compared, self._ranking, terms, limits)
             return [f"{modelling.quality(self._model, self._is_mixed)} {first}", *others]
-        limits = bibliography.caveats(self._metadata)
+        limits += bibliography.caveats(self._metadata)
         limits += verdict.on_reversals(
             self._analysis.reversals, self._horizon, self._metadata, terms
         )
