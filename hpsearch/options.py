@@ -9,7 +9,7 @@ from annotated_types import Ge, Gt, Le, Lt
 from hpsearch import assignments
 from hpsearch.flags import Flag, Options
 
-DEFAULT_TUNER = "optuna-tpe"
+DEFAULT_TUNER = "thrifty"
 
 Epoch = Literal["last", "best"]
 ScoredEpoch = Annotated[Epoch, Flag("Which epoch scores a run.")]

@@ -1,7 +1,7 @@
-"""Every family of searcher on the sound suites: the measurements of docs/findings.md.
+"""Every family of searcher on the sound suites: about two hours on two cores.
 
 Each finished speed-up is added to docs/leaderboard.csv, and only those that it lacks are replayed.
-Delete rows, or the file, to measure them again. leaderboard_page.py then writes the page's tables.
+Delete rows, or the file, to measure them again.
 """
 
 import argparse
