@@ -1,4 +1,4 @@
-"""Every family of searcher on the sound suites: about two hours on two cores.
+"""Every family of searcher on the sound suites, with the default budget.
 
 Each finished speed-up is added to docs/leaderboard.csv, and only those that it lacks are replayed.
 Delete rows, or the file, to measure them again.
@@ -54,8 +54,11 @@ class Part(NamedTuple):
 
 def parts():
     """Yield what is to be measured, the slowest searchers last."""
-    for suite in [*GRIDS, "taskset-imdb"]:
+    for suite in GRIDS:
         yield Part("default", TABLES[suite], QUICK, {})
+    # Among TaskSet's 1,000 values for each parameter, Nevergrad takes a minute for a search.
+    yield Part("default", TABLES["taskset-imdb"], [n for n in QUICK if n != "nevergrad"], {})
+    yield Part("default", TABLES["taskset-imdb"][:1], ["nevergrad"], {})
     for board, options in (("default", {}), ("best epoch", {"epoch": "best"})):
         for suite in WITH_CURVES:
             yield Part(board, TABLES[suite], ["thrifty", "optuna-tpe", *PAUSING, *PRUNING], options)
