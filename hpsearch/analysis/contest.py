@@ -34,10 +34,11 @@ class Contestant:
         caps = baseline.under_caps.T
         self._held = np.zeros((len(merits), merits.shape[1] + 1))
         """Each search's log rank at the start and after each trial, as a mean over the caps."""
+        grids = list(self.by_training_seed())
         for cap, under in enumerate(caps):
             best = np.maximum.accumulate(np.where(under[runs], merits, -np.inf), axis=1)
             best = np.pad(best, ((0, 0), (1, 0)), constant_values=-np.inf)
-            for grid, rows in self.by_training_seed():
+            for grid, rows in grids:
                 self._held[rows] += grid.log_ranks(best[rows], cap) / len(caps)
         self._changes = np.take_along_axis(searcher.budget_clock, order, 1)
         self._areas: dict[float, Floats] = {}

@@ -97,7 +97,8 @@ def of_table(results: Results) -> Iterator[Line]:
     if (epochs := results.epochs).empty:
         return
     yield "learning-curves", "all runs", _quartiles(epochs["score"], epochs["epoch"])
-    for place, best in enumerate(candidates(results)["merit"].nlargest(_BEST_CURVES).index, 1):
+    merits = candidates(results, rows)["merit"]
+    for place, best in enumerate(merits.nlargest(_BEST_CURVES).index, 1):
         of_best = epochs[epochs["run"].isin(range(*results.first_runs[best : best + 2]))]
         means = of_best.groupby("epoch")["score"].mean()
         points = pd.DataFrame({"x": means.index, "y": means.to_numpy()})

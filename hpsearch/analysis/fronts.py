@@ -7,7 +7,7 @@ import pandas as pd
 
 from hpsearch.aims import TradeOff
 from hpsearch.analysis.curves import FRONT, Line
-from hpsearch.analysis.landscape import candidates
+from hpsearch.analysis.landscape import configurations
 from hpsearch.analysis.trajectories import Trajectories
 from hpsearch.results.aiming import pareto_front
 from hpsearch.results.results import Results
@@ -19,7 +19,7 @@ _POINTS = 200
 
 def of_table(results: Results, trade_off: TradeOff) -> pd.DataFrame:
     """Return the configurations that no other beats on both means, the tightest cap's first."""
-    rows = candidates(results)
+    rows = configurations(results)[results.eligible]
     merits = rows["mean_score"].to_numpy() * results.sign
     losses = trade_off.loss(rows[f"outcome_{trade_off.name}"].to_numpy())
     outcomes = [f"outcome_{name}" for name in results.outcomes]
@@ -32,7 +32,7 @@ def lines(
 ) -> Iterator[Line]:
     """Yield the best mean score under each cap: in the table, and in each median search."""
     column = f"outcome_{trade_off.name}"
-    by_configuration = trade_off.loss(candidates(results).dropna(subset="mean_score")[column])
+    by_configuration = trade_off.loss(configurations(results).loc[results.eligible, column])
     spread = np.quantile(by_configuration, np.linspace(0, 1, _POINTS), method="lower")
     caps = np.union1d(spread, trade_off.loss(front[column]))
     for name, searcher in searchers.items():

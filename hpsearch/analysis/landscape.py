@@ -37,7 +37,8 @@ class Landscape:
 
 
 def survey(results: Results, tolerance: float | None, val_size: int | None) -> Landscape:
-    rows, eligible = configurations(results), candidates(results).dropna(subset="mean_score")
+    rows = configurations(results)
+    eligible = rows[results.eligible]
     error = _sampling_error(results, val_size)
     tested = rows[["mean_score", "test_score"]].dropna()
     agreement = math.nan
@@ -71,9 +72,8 @@ def configurations(results: Results) -> pd.DataFrame:
     )
 
 
-def candidates(results: Results) -> pd.DataFrame:
-    """Return the same, with each configuration that breaks a limit scored as if it had failed."""
-    rows = configurations(results)
+def candidates(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    """Return those rows, with each that breaks a limit scored as if it had failed."""
     worst = results.table.worst_score * results.sign
     return rows.assign(
         mean_score=rows["mean_score"].where(results.eligible),

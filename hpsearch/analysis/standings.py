@@ -15,7 +15,7 @@ from hpsearch.analysis import curves, pooling, shorter, statistics
 from hpsearch.analysis.analysis import Analysis
 from hpsearch.analysis.contest import finite_logs
 from hpsearch.analysis.differences import Difference
-from hpsearch.analysis.landscape import candidates, epochs_disagree
+from hpsearch.analysis.landscape import configurations, epochs_disagree
 from hpsearch.analysis.statistics import Estimate
 from hpsearch.analysis.summary import regrets
 from hpsearch.results.results import Results
@@ -97,7 +97,7 @@ def share_of(analysis: Analysis) -> TableShare:
 
 def _usual_regret(results: Results) -> float:
     """Return the median distance from the best, which a few diverged runs cannot stretch."""
-    rows = candidates(results).dropna(subset="mean_score")
+    rows = configurations(results)[results.eligible]
     distances = (rows.loc[~rows["best"], "mean_score"] - results.table.best_score).abs()
     return float(distances.median()) if len(distances) else 1.0
 

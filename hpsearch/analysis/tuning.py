@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hpsearch.analysis import statistics
-from hpsearch.analysis.landscape import candidates
+from hpsearch.analysis.landscape import candidates, configurations
 from hpsearch.analysis.levels import levels
 from hpsearch.analysis.statistics import Flags
 from hpsearch.results.results import Results
@@ -45,7 +45,7 @@ def tune(
     results: Results, parameter: str, tolerance: float | None, sampling_error: float | None
 ) -> Tuning:
     table, sign = results.table, results.sign
-    rows = candidates(results)
+    rows = candidates(results, configurations(results))
     labels, positions, ranged = levels(rows[f"param_{parameter}"], _MOST_VALUES)
     groups = dict(zip(labels, (group for _, group in rows.groupby(positions)), strict=True))
     span = abs(table.best_score - table.worst_score)

@@ -84,11 +84,8 @@ class LiveAnswers:
         self.roles = roles_in(record, self.choices.names, reading, patient)
         if not self.roles:
             return
-        parse_aims(
-            options.limits, options.trade_off, [*self.roles.outcomes, TIME], self.roles.on_test
-        )
-        if options.trade_off == self.roles.score:
-            raise UserError(f"{options.trade_off} is the score. Give --trade-off another outcome.")
+        outcomes, tests = [*self.roles.outcomes, TIME], self.roles.on_test
+        parse_aims(options.limits, options.trade_off, outcomes, tests, self.roles.score)
         self.curves = {n: Curve.of(known, self.roles.score) for n, known in self._records.items()}
         epochs = self._longest
         for name, value in self.choices.params(run).items():

@@ -20,11 +20,11 @@ def with_aims(table: Table, rules: ReplayOptions) -> Table:
                 "or leave values out of the table, as with --where."
             )
     tests = [table.legend.test] if table.legend.test else []
-    limits, trade_off = parse_aims(rules.limits, rules.trade_off, table.outcomes, tests)
+    limits, trade_off = parse_aims(
+        rules.limits, rules.trade_off, table.outcomes, tests, table.legend.score
+    )
     if not limits and not trade_off:
         return table
-    if rules.trade_off == table.legend.score:
-        raise UserError(f"{rules.trade_off} is the score. Give --trade-off another outcome.")
     table = replace(table, space=replace(table.space, limits=limits, trade_off=trade_off))
     _check_recorded(table, rules.epoch)
     _check_met(table, rules.epoch)

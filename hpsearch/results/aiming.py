@@ -11,9 +11,13 @@ from hpsearch.space import Floats, Indices
 
 
 def parse_aims(
-    limits: list[str] | None, trade_off: str | None, outcomes: list[str] | None, tests: list[str]
+    limits: list[str] | None,
+    trade_off: str | None,
+    outcomes: list[str] | None,
+    tests: list[str],
+    score: str | None = None,
 ) -> tuple[tuple[Limit, ...], TradeOff | None]:
-    """Return the limits and the trade-off. `outcomes` is None where they are not yet known."""
+    """Return the limits and the trade-off. `outcomes` and `score` are None until known."""
     parsed = tuple(
         replace(limit, improves=names.is_measure(limit.name))
         for limit in dict.fromkeys(map(Limit.parse, limits or []))
@@ -23,6 +27,8 @@ def parse_aims(
     if trade_off is None:
         return parsed, None
     _check_name(trade_off, outcomes, tests)
+    if trade_off == score:
+        raise UserError(f"{trade_off} is the score. Give --trade-off another outcome.")
     return parsed, TradeOff(trade_off, maximize=bool(names.is_maximized(trade_off)))
 
 

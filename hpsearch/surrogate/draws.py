@@ -46,7 +46,7 @@ def check_random_draws(table: Table, for_a_model: bool) -> None:
     varying = sum(len(parameter.values) > 1 for parameter in table.space.parameters)
     count = len(table.space.recorded)
     fewest = describe(table).fewest_draws
-    if for_a_model and not has_enough_rows(table):
+    if for_a_model and count < fewest:
         advice = "Raise its samples" if table.manifest else "Add more rows"
         raise UserError(
             f"{table.name} has {count} configurations, and an estimate over {varying} parameters "

@@ -77,7 +77,7 @@ class Table:
 
         Whatever was measured on the test set is left out, as is a metric with unreadable cells.
         """
-        return [*self.legend.outcomes, *(["train_seconds"] if self.has_times else [])]
+        return [*self.legend.outcomes, *([TIME] if self.has_times else [])]
 
     @cached_property
     def run_starts(self) -> Indices:

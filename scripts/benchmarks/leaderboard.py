@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+from thrifty import TUNING
 
 import hpsearch
 from hpsearch.readers.catalogue import suites
@@ -18,13 +19,8 @@ ROWS = Path(__file__).parents[2] / "docs" / "leaderboard.csv"
 COLUMNS = ["speedup", "log_error", "seeds", "first_seed", "estimated", "unspent"]
 SEEDS, SEEDS_WITHOUT_A_LIBRARY = 10, 100
 
-# thrifty was tuned on these, so they judge no searcher.
-TUNED_ON = {
-    "fcnet/protein_structure",
-    "nasbench201/cifar100",
-    *("mlp-curves/diabetes", "mlp-curves/modechoice", "mlp-curves/wine"),
-}
-TABLES = {name: [t for t in tables if t not in TUNED_ON] for name, tables in suites().items()}
+# The tables that thrifty was tuned on judge no searcher.
+TABLES = {name: [t for t in tables if t not in TUNING] for name, tables in suites().items()}
 TABLES["imdb-lstm-small"] = ["imdb-lstm-small"]
 
 TIMED = ["fcnet", "nasbench201", "mlp-curves", "imdb-lstm-small"]

@@ -46,7 +46,7 @@ def on_estimates(members: dict[str, Metadata]) -> list[str]:
     estimated = sum(member.has_estimates for member in members.values())
     if not estimated:
         return []
-    exact = dict.fromkeys(name for m in members.values() if m.has_estimates for name in m.exact)
+    exact = any(member.has_estimates and member.exact for member in members.values())
     but = ", except for the searchers that draw only recorded rows" if exact else ""
     return [f"On {counted(estimated, 'table')} the speed-ups are estimated from a model{but}."]
 
