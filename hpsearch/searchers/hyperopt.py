@@ -1,7 +1,6 @@
 """hyperopt's algorithms, driven by hand: the same trials as `fmin`."""
 
 import math
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import hyperopt
@@ -10,21 +9,26 @@ from hyperopt import anneal, atpe, hp, tpe
 from hyperopt.pyll import scope
 from hyperopt.utils import coarse_utcnow
 
+from hpsearch.searchers.hyperopt_quick import Suggest, agrees_with_stock, quick_tpe
 from hpsearch.searchers.keywords import KnownOptions, keyword_options, setting
 from hpsearch.searchers.protocol import Outcome, Pending, Proposal
 from hpsearch.space import INACTIVE, Space
+
+# A replay loads this module off the searchers' clocks, so none of them pays for the check.
+agrees_with_stock()
 
 
 class HyperoptSearcher:
     """A trial in flight stays in `Trials` without a loss, as with hyperopt's own workers."""
 
-    suggest: ClassVar[Callable[..., list[dict[str, Any]]]]
+    suggest: ClassVar[Suggest]
     nests_conditions = True
     has_failed_state = True
 
     def __init__(self, space: Space, seed: int, **options: Any) -> None:
         self._names = [parameter.name for parameter in space.parameters]
         self._options = options
+        self._suggest = type(self).suggest
         self.startup_trials = setting("n_startup_jobs", options, self.options(options))
         self._domain = hyperopt.Domain(None, _expression(space, self.nests_conditions))
         self._trials = hyperopt.Trials()
@@ -39,7 +43,7 @@ class HyperoptSearcher:
         ids = self._trials.new_trial_ids(1)
         seed = self._rng.integers(2**31 - 1)
         self._trials.insert_trial_docs(
-            type(self).suggest(ids, self._domain, self._history(), seed, **self._options)
+            self._suggest(ids, self._domain, self._history(), seed, **self._options)
         )
         self._trials.refresh()
         trial = self._trials.trials[-1]
@@ -90,6 +94,16 @@ def _expression(space: Space, nest: bool) -> list[Any]:
 
 class HyperoptTpe(HyperoptSearcher):
     suggest = tpe.suggest
+
+    def __init__(self, space: Space, seed: int, stock: bool = False, **options: Any) -> None:
+        super().__init__(space, seed, **options)
+        self.accelerated = not stock and agrees_with_stock()
+        if self.accelerated:
+            self._suggest = quick_tpe()
+
+    @classmethod
+    def options(cls, given: dict[str, Any]) -> KnownOptions:
+        return super().options(given) | keyword_options(HyperoptTpe)
 
 
 class HyperoptAnneal(HyperoptSearcher):

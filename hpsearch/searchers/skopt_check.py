@@ -35,8 +35,8 @@ class Problem(NamedTuple):
 PROBLEMS = [
     Problem("GP", [2, 3, 4], [], "LCB"),
     Problem("GP", [2, 3], [6], acq_optimizer="lbfgs"),
-    # Seven columns are the most that the quick kernel sums in another layout.
-    Problem("GP", [], [6] * 7, "EIps", noise=0.01),
+    # NumPy sums eight or more columns in another order.
+    Problem("GP", [], [6] * 9, "EIps", noise=0.01),
     Problem("RF", [2, 3], [6]),
     Problem("ET", [2, 3], [6]),
     Problem("GBRT", [2, 3], [6], "LCB"),

@@ -1,14 +1,12 @@
 """skopt's kernel, `amplitude * shape + noise`, with less work at each step of a fit."""
 
 import functools
+from copy import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from skopt.learning.gaussian_process import kernels
-
-# NumPy adds fewer terms than this from left to right, however they lie in memory.
-_SUMMED_IN_ORDER = 8
 
 
 def distinct_rows(rows: Any) -> tuple[Any, Any]:
@@ -22,10 +20,14 @@ def distinct_rows(rows: Any) -> tuple[Any, Any]:
 
 
 @functools.lru_cache(maxsize=1)
-def _differences(points: bytes, width: int) -> tuple[Any, Any]:
-    """Return the distinct patterns of columns in which two points differ, and each pair's one."""
+def _differences(points: bytes, width: int, categorical: bool) -> tuple[Any, Any]:
+    """Return the distinct squared differences between two points, and each pair's one.
+
+    A grid has few of them, and a kernel's gradient depends on nothing else.
+    """
     rows = np.frombuffer(points).reshape(-1, width)
-    patterns, positions = distinct_rows((rows[:, None] != rows).reshape(-1, width))
+    squares = rows[:, None] != rows if categorical else (rows[:, None] - rows) ** 2
+    patterns, positions = distinct_rows(squares.reshape(-1, width))
     return patterns.astype(float), positions.reshape(len(rows), len(rows))
 
 
@@ -45,36 +47,42 @@ class _ScaledWithNoise(kernels.Sum):  # type: ignore[misc]
         if noise.n_dims:
             noise.noise_level = np.exp(theta[-1])
 
+    def clone_with_theta(self, theta: Any) -> Any:
+        clone = _ScaledWithNoise(copy(self.k1.k1) * copy(self.k1.k2), copy(self.k2))
+        clone.theta = theta
+        return clone
+
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
         if not eval_gradient:
             return super().__call__(X, Y)
-        shape, noise = self.k1.k2, self.k2
-        if isinstance(shape, kernels.HammingKernel):
-            # Its value depends only on where two points differ, and a grid has few such patterns.
-            patterns, positions = _differences(np.asarray(X, float).tobytes(), X.shape[1])
-            values = shape(patterns, np.zeros((1, X.shape[1])))
-            values, gradients = self._scaled(values[:, 0], -values * patterns * shape.length_scale)
-            values, gradients = values.take(positions), gradients.take(positions, axis=0)
+        amplitude, shape, noise = self.k1.k1.constant_value, self.k1.k2, self.k2
+        categorical = isinstance(shape, kernels.HammingKernel)
+        if not (categorical or shape.anisotropic):
+            return super().__call__(X, Y, eval_gradient)
+        width = X.shape[1]
+        patterns, positions = _differences(np.asarray(X, float).tobytes(), width, categorical)
+        if categorical:
+            by_pattern = shape(patterns, np.zeros((1, width)))
+            values = by_pattern.take(positions)
+            slopes = -by_pattern * patterns * shape.length_scale
         else:
-            # By columns, NumPy's inner loops run over the points instead of the few parameters.
-            points = np.asfortranarray(X) if X.shape[1] < _SUMMED_IN_ORDER else X
-            values, gradients = self._scaled(*shape(points, eval_gradient=True))
+            values = shape(X)
+            slopes = _matern_slopes(patterns / shape.length_scale**2)
+        columns = np.zeros((len(patterns), 1 + width + noise.n_dims))
+        columns[:, 1 : 1 + width] = slopes * amplitude
+        gradients = columns.take(positions, axis=0)
+        gradients[..., 0] = values = amplitude * values
         diagonal = slice(None, None, len(X) + 1)
         values.reshape(-1)[diagonal] += noise.noise_level
         if noise.n_dims:
             gradients.reshape(values.size, -1)[diagonal, -1] = noise.noise_level
         return values, gradients
 
-    def _scaled(self, values: Any, gradients: Any) -> tuple[Any, Any]:
-        """Multiply the shape by the amplitude, and leave room for a fitted noise's gradient."""
-        amplitude = self.k1.k1.constant_value
-        width = gradients.shape[-1]
-        scaled = np.zeros((*values.shape, 1 + width + self.k2.n_dims))
-        values = amplitude * values
-        scaled[..., 0] = values
-        # Transposed, for long inner loops again.
-        np.multiply(gradients.T, amplitude, out=scaled.T[1 : 1 + width])
-        return values, scaled
+
+def _matern_slopes(squares: Any) -> Any:
+    """Return the Matern 5/2 kernel's gradient in its log length scales, from scaled `squares`."""
+    distances = np.sqrt(5 * squares.sum(axis=1, keepdims=True))
+    return 5 / 3 * squares * (distances + 1) * np.exp(-distances)
 
 
 class _KnowsItsParameters:

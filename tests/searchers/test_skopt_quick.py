@@ -175,6 +175,7 @@ def in_reverse(rvs):
         (Space, "rvs", in_reverse),
         (Space, "transform", lambda transform: lambda self, X: transform(self, X) / 2),
         (kernels.HammingKernel, "__call__", with_another_gradient),
+        (kernels.Matern, "__call__", with_another_gradient),
         (kernels.WhiteKernel, "__call__", with_another_gradient),
         (kernels.Product, "__call__", with_another_gradient),
         (GaussianProcessRegressor, "predict", depending_on_the_row),
