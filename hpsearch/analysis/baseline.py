@@ -90,7 +90,11 @@ class ExpectedGrid:
         merits = (runs["score"] * sign).fillna(-np.inf).to_numpy()
         self._merits = np.where(under_caps, merits[:, None], -np.inf)
         self._sorted_merits = [np.sort(merits[under]) for under in under_caps.T]
-        self.start = float(self._mean_log_ranks(np.full_like(self._merits[:1], -np.inf))[0])
+        by_cap = [self.log_ranks(merits, cap) for cap, merits in enumerate(self._merits.T)]
+        self._levels = np.column_stack(by_cap)
+        """Each run's log rank under each cap."""
+        self._first_levels = np.log([max(len(merits), 1) for merits in self._sorted_merits])
+        self.start = float(self._first_levels.mean())
         """The log rank before any pick."""
         self._simulations: dict[int, _Simulation] = {}
 
@@ -100,11 +104,6 @@ class ExpectedGrid:
         last = max(len(ordered), 1)
         ranks = len(ordered) + 1 - np.searchsorted(ordered, merits, "right")
         return np.log(np.where(merits > -np.inf, ranks.clip(max=last), last))
-
-    def _mean_log_ranks(self, merits: Floats) -> Floats:
-        """`merits` has a column for each cap."""
-        by_cap = [self.log_ranks(column, cap) for cap, column in enumerate(merits.T)]
-        return np.asarray(np.mean(by_cap, axis=0))
 
     def expected_log_ranks(self, times: Floats) -> Floats:
         simulation = self._covering(times.max())
@@ -166,8 +165,7 @@ class ExpectedGrid:
 
         even_times = (np.arange(length) // self._workers + 1) * self._mean_cost
         errors = []
-        for cap, merits in enumerate(self._merits.T):
-            levels = self.log_ranks(merits, cap)
+        for levels in self._levels.T:
             exact = -statistics.expected_maximum(-levels, length, replace=False)
             errors.append(exact - np.minimum.accumulate(levels[drawn], axis=1).mean(axis=0))
         error = np.mean(errors, axis=0)
@@ -194,18 +192,20 @@ class ExpectedGrid:
         running = orders[rows[:, None], starts[:, None] + np.arange(workers)]
         ends = self._costs[running]
         best = np.full((len(shuffles), len(self._sorted_merits)), -np.inf)
+        levels = np.tile(self._first_levels, (len(shuffles), 1))
         top = self._merits.max(axis=0)
         steps = []
         for upcoming in range(workers, size + workers):
             cells = np.arange(len(ends)) * workers + (ends.argmin(axis=1) if workers > 1 else 0)
             times, finished = ends.take(cells), running.take(cells)
-            new = np.flatnonzero((self._merits[finished] > best).any(axis=1))
-            before = best[new]
-            after = best[new] = np.maximum(before, self._merits[finished[new]])
-            falls = self._mean_log_ranks(before) - self._mean_log_ranks(after)
-            is_pick = after[:, -1] > before[:, -1]
-            steps.append((shuffles[new], times[new], finished[new], falls, is_pick))
-            started = orders[rows, (starts + upcoming) % size]
+            new = np.flatnonzero((self._merits.take(finished, axis=0) > best).any(axis=1))
+            better, improved = finished[new], shuffles[new]
+            is_pick = self._merits[better, -1] > best[new, -1]
+            best[new] = np.maximum(best[new], self._merits[better])
+            falls = (levels[improved] - self._levels[better]).clip(min=0)
+            levels[improved] = np.minimum(levels[improved], self._levels[better])
+            steps.append((improved, times[new], better, falls.mean(axis=1), is_pick))
+            started = orders.take(rows * size + (starts + upcoming) % size)
             running.put(cells, started)
             ends.put(cells, times + self._costs[started] if upcoming < size else np.inf)
             going = (times <= until) & (best < top).any(axis=1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from hpsearch.analysis.statistics import LEVEL
+from hpsearch.analysis.statistics import LEVEL, Z
 from hpsearch.space import Floats
 
 _NOTHING = 1e-9
@@ -48,7 +48,7 @@ def from_zero(values: Floats, null_deviation: float = 0) -> Difference:
 
 
 def known_margin(deviation: float, count: int) -> float:
-    return float(special.ndtri(1 - LEVEL / 2)) * deviation / math.sqrt(count)
+    return Z * deviation / math.sqrt(count)
 
 
 def between(first: Floats, second: Floats, paired: bool) -> Difference:

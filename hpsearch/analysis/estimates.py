@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from hpsearch.analysis import statistics
 from hpsearch.analysis.landscape import configurations
@@ -27,7 +27,6 @@ _UNIFORM_DRAWS = ("grid-shuffled", "random", "optuna-grid", "optuna-random")
 _GOOD_SHARE = 0.1
 _SHARE_DESCRIBED = 0.8
 _MATTERS = 0.05
-_Z = stats.norm.ppf(1 - statistics.LEVEL / 2)
 
 
 def widened(ranking: Ranking, searchers: Sequence[SearcherRecord] = ()) -> Ranking:
@@ -45,8 +44,8 @@ def widened(ranking: Ranking, searchers: Sequence[SearcherRecord] = ()) -> Ranki
     of_model = _LEAST_MODEL_ERROR**2 + (_MODEL_ERROR_SHARE * logs["speedup"]) ** 2
     of_model += pd.Series(of_refits, rows.index, dtype=float)
     variance = of_seeds + of_model.mask(rows.index.isin(uniform), 0)
-    rows["speedup_low"] = np.exp(logs["speedup"] - _Z * variance**0.5)
-    rows["speedup_high"] = np.exp(logs["speedup"] + _Z * variance**0.5)
+    rows["speedup_low"] = np.exp(logs["speedup"] - statistics.Z * variance**0.5)
+    rows["speedup_high"] = np.exp(logs["speedup"] + statistics.Z * variance**0.5)
     agree = [
         name not in uniform and all_agree(refits.get(name, np.zeros(1)), logs["speedup"][name])
         for name in rows.index
@@ -77,11 +76,11 @@ def ranked_by_pairs(rows: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
 def log_variances(rows: pd.DataFrame) -> pd.Series[float]:
     """Return the variance of each log speed-up, as its interval implies."""
     ends = rows[["speedup_low", "speedup_high"]].astype(float).apply(np.log)
-    return pd.Series(((ends["speedup_high"] - ends["speedup_low"]) / 2 / _Z) ** 2)
+    return pd.Series(((ends["speedup_high"] - ends["speedup_low"]) / 2 / statistics.Z) ** 2)
 
 
 def normal_test(gaps: Any, variances: Any) -> Any:
-    return 2 * stats.norm.sf(np.abs(gaps) / np.sqrt(variances))
+    return 2 * special.ndtr(-np.abs(gaps) / np.sqrt(variances))
 
 
 def _variance_beyond_seeds(logs: Floats, of_seeds: float) -> float:

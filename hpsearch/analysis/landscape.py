@@ -43,7 +43,7 @@ def survey(results: Results, tolerance: float | None, val_size: int | None) -> L
     tested = rows[["mean_score", "test_score"]].dropna()
     agreement = math.nan
     if len(tested) > 2 and tested.nunique().min() > 1:
-        agreement = tested["mean_score"].corr(tested["test_score"], "spearman")
+        agreement = tested["mean_score"].rank().corr(tested["test_score"].rank())
     distances = (eligible["mean_score"] - results.table.best_score).abs()
     return Landscape(
         varying=varying(results, rows),

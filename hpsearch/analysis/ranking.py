@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from hpsearch.analysis import differences, statistics
 from hpsearch.analysis.contest import Contest, Contestant, Withheld, finite_logs
@@ -150,5 +150,5 @@ def _pairs(in_order: dict[str, Contestant], horizon: float) -> pd.DataFrame:
             paired = sooner.is_paired_with(later)
             rows.append((first, second, seeds, ratio, paired, lead.p_value, lead.effect))
     pairs = _tested(pd.DataFrame(rows, columns=_PAIR_COLUMNS))
-    chance = stats.norm.cdf(pairs.pop("effect").to_numpy(float).clip(min=0))
+    chance = special.ndtr(pairs.pop("effect").to_numpy(float).clip(min=0))
     return pairs.assign(chance_sooner=chance, chance_reversed=1 - chance)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+lazy from scipy import stats
 
 from hpsearch.analysis import curves, pooling, shorter, statistics
 from hpsearch.analysis.analysis import Analysis

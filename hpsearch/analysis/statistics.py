@@ -1,17 +1,20 @@
 """Estimates with 95% intervals, tests, and exact expectations. Nothing here knows tables."""
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
+from scipy import special
 
 from hpsearch.space import Floats
 
 type Flags = NDArray[np.bool_]
 
 LEVEL = 0.05
+Z = float(special.ndtri(1 - LEVEL / 2))
+"""How many standard deviations a normal interval reaches to either side."""
 WAYS_TO_DRAW = {"with_replacement": True, "without_replacement": False}
 _FEWEST_SEEDS_TO_RESAMPLE = 5
 _RESAMPLES = 2000
@@ -44,17 +47,21 @@ def mean_band(rows: NDArray[Any]) -> tuple[Floats, Floats, Floats]:
     count = len(rows)
     if count < 2:
         return centre, centre * np.nan, centre * np.nan
-    half = stats.t.ppf(1 - LEVEL / 2, count - 1) * offsets.std(axis=0, ddof=1) / math.sqrt(count)
+    reach = special.stdtrit(count - 1, 1 - LEVEL / 2)
+    half = reach * offsets.std(axis=0, ddof=1) / math.sqrt(count)
     return centre, centre - half, centre + half
 
 
 def share(successes: Flags) -> Estimate:
     """Return the share of successes, with Wilson's interval."""
-    if len(successes) < 2:
-        return Estimate(float(successes.mean()))
-    test = stats.binomtest(int(successes.sum()), len(successes))
-    interval = test.proportion_ci(1 - LEVEL, method="wilson")
-    return Estimate(float(successes.mean()), float(interval.low), float(interval.high))
+    count, rate = len(successes), float(successes.mean())
+    if count < 2:
+        return Estimate(rate)
+    # scipy.stats has this too, but importing it would be a tenth of a small comparison.
+    weight = Z**2 / count
+    centre = (rate + weight / 2) / (1 + weight)
+    half = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
+    return Estimate(rate, centre - half if rate > 0 else 0.0, centre + half if rate < 1 else 1.0)
 
 
 def cost_per_success(costs: Floats, successes: Flags) -> Estimate:
@@ -70,22 +77,30 @@ def cost_per_success(costs: Floats, successes: Flags) -> Estimate:
     if len(costs) < _FEWEST_SEEDS_TO_RESAMPLE:
         return Estimate(value)
     # scipy's bootstrap cannot take the infinite ratios of resamples without a success.
-    rng = np.random.default_rng(0)
-    ratios = []
-    for count in np.diff(np.linspace(0, _RESAMPLES, 21, dtype=int)):
-        rows = rng.integers(len(costs), size=(count, len(costs)))
-        spent, hits = costs[rows].sum(axis=1), successes[rows].sum(axis=1)
-        ratios.append(np.where(hits > 0, spent / np.maximum(hits, 1), np.inf))
+    resamples = _resamples(len(costs))
+    # Unlike a matrix product, einsum makes no copy of the counts as floats.
+    spent, hits = (np.einsum("ij,j", resamples, x.astype(float)) for x in (costs, successes))
+    ratios = np.where(hits > 0, spent / np.maximum(hits, 1), np.inf)
     # Plain percentiles are too narrow with few seeds; these are widened as Student's interval is.
     freedom = len(costs) - 1
-    tail = stats.norm.cdf(stats.t.ppf(LEVEL / 2, freedom) * math.sqrt(len(costs) / freedom))
-    low, high = np.quantile(np.concatenate(ratios), [tail, 1 - tail], method="inverted_cdf")
+    tail = special.ndtr(special.stdtrit(freedom, LEVEL / 2) * math.sqrt(len(costs) / freedom))
+    low, high = np.quantile(ratios, [tail, 1 - tail], method="inverted_cdf")
     return Estimate(value, float(low), float(high))
+
+
+@lru_cache(maxsize=2)
+def _resamples(size: int) -> NDArray[np.uint8]:
+    """Return how often each resample draws each search. Every interval uses the same ones."""
+    rng = np.random.default_rng(0)
+    counts = np.empty((_RESAMPLES, size), np.uint8)
+    for resample in counts:
+        resample[:] = np.bincount(rng.integers(size, size=size), minlength=size)
+    return counts
 
 
 def seeds_to_settle(effects: ArrayLike, tests: int) -> Floats:
     """Return the seeds that show each effect with 80% power, in a family of so many `tests`."""
-    needed = stats.norm.ppf(1 - LEVEL / 2 / max(tests, 1)) + stats.norm.ppf(0.8)
+    needed = special.ndtri(1 - LEVEL / 2 / max(tests, 1)) + special.ndtri(0.8)
     with np.errstate(divide="ignore"):
         return np.asarray(np.ceil((needed / np.asarray(effects, dtype=float)) ** 2))
 
@@ -127,7 +142,7 @@ def expected_maximum(values: Floats, draws: int, replace: bool) -> Floats:
 
 def binomial_error(share: float, size: int) -> float:
     """Return half the width of a share's normal interval."""
-    return float(stats.norm.ppf(1 - LEVEL / 2) * math.sqrt(share * (1 - share) / size))
+    return Z * math.sqrt(share * (1 - share) / size)
 
 
 def explained_share(values: Floats, groups: NDArray[np.int64]) -> float:

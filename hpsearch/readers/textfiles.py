@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-import chardet
 import pandas as pd
-from fsspec.implementations.local import LocalFileSystem
-from fsspec.utils import infer_compression
+lazy import chardet
+lazy from fsspec.implementations.local import LocalFileSystem
+lazy from fsspec.utils import infer_compression
 
 from hpsearch.errors import UserError
 from hpsearch.readers import limits

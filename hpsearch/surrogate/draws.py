@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import stats
+lazy from scipy import stats
 
 from hpsearch.errors import UserError
 from hpsearch.options import ReplayOptions

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+lazy from scipy import linalg
 lazy from sklearn.exceptions import ConvergenceWarning
 lazy from sklearn.gaussian_process import GaussianProcessRegressor
 lazy from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
