@@ -33,8 +33,8 @@ lazy from hpsearch.searchers.spec import Spec, all_names
 lazy from hpsearch.table.description import describe
 lazy from hpsearch.workflow.compare import Comparer
 lazy from hpsearch.workflow.folders import Output
+lazy from hpsearch.workflow.reopen import report_on
 lazy from hpsearch.workflow.reportable import Reportable
-lazy from hpsearch.workflow.suite import Suite
 lazy from hpsearch.workflow.train import fill_cache
 lazy from hpsearch.workflow.tune import tune_study
 
@@ -169,12 +169,9 @@ def report(
     **options: Any,
 ) -> None:
     """Stage 3: tables, figures and a page from saved results."""
-    result = api.read_results(*folders, searchers=searchers, **options)
-    if isinstance(result, Suite) and len(folders) > 1 and not out:
-        result.write_in_default_folder(overwrite)
-    else:
-        result.write(out or folders[0], overwrite=overwrite)
-    _show(result)
+    folders = [folder.expanduser() for folder in folders]
+    names = assignments.split_outside_brackets(searchers or "", ",")
+    _show(report_on(folders, list(names), options, out and out.expanduser(), overwrite))
 
 
 app.command("compare", help="Replay, then report.")(_replay)

@@ -1,6 +1,6 @@
 """`replay` and `compare`: from the tables that the user named to their results and report."""
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,16 +13,15 @@ from hpsearch.readers.members import Member, Sources, is_suite, members
 from hpsearch.replay.refusals import check_replayable
 from hpsearch.replay.replay import replay
 from hpsearch.replay.totals import run_frame
-from hpsearch.report.render.images import images
-from hpsearch.report.render.painters import Painter, painters
 from hpsearch.report.text.table_facts import reading
 from hpsearch.results import outfolder, owners
+from hpsearch.results.results import Results
 from hpsearch.searchers.spec import Searchers, parse_searchers
 from hpsearch.table.description import describe
 from hpsearch.table.table import Table
 from hpsearch.workers.progress import say
 from hpsearch.workflow.checks import check_names
-from hpsearch.workflow.comparison import Comparison
+from hpsearch.workflow.comparison import Comparison, View
 from hpsearch.workflow.folders import (
     Output,
     check_outside_suite,
@@ -31,6 +30,8 @@ from hpsearch.workflow.folders import (
     numbered,
     table_folders,
 )
+from hpsearch.workflow.per_table import TableWork
+from hpsearch.workflow.saved_tables import SavedTables
 from hpsearch.workflow.suite import Suite
 
 
@@ -63,9 +64,10 @@ class Comparer:
         if out:
             self._check_folder(out, member, table)
         loaded = replace(member, load=lambda: table)
-        ((_, comparison),) = self._comparisons([(loaded, out)])
+        ((_, results),) = self._replayed([(loaded, out)])
+        comparison = Comparison(results, self._shown)
         if out:
-            comparison.write_folder(out, self._output, images)
+            comparison.write_folder(out, self._output)
         return comparison
 
     def _on_suite(self, tables: list[Member], folders: list[Path]) -> Suite:
@@ -80,28 +82,24 @@ class Comparer:
         claim = claim_first(folders, map(self._named_identity, tables), output.overwrite)
         paths = table_folders(member.name for member in tables)
         # Searches are kept in the folder at once, but results only when all the tables have them.
-        comparisons = self._comparisons(
+        replayed = self._replayed(
             [(member, claim.folder / paths[member.name]) for member in tables]
         )
-        with (
-            claim.replacing() as draft,
-            painters(self._compute.jobs) as paint,
-            closing(comparisons),
-        ):
+        with claim.replacing() as draft, closing(replayed):
             drafts = {name: draft / path for name, path in paths.items()}
-            written = _written(comparisons, drafts, output, paint)
-            suite = Suite(drafts, written, self._shown, scratch=scratch)
+            work = TableWork(View(self._shown), drafts, output)
+            digests = work.digests(replayed, len(tables), self._compute.jobs)
+            saved_tables = SavedTables(drafts, work.view, scratch)
+            suite = Suite(saved_tables, digests)
             suite.write_overview(draft, output.report)
-        suite.follow_tables(claim.folder)
+        saved_tables.follow(claim.folder)
         if not scratch:
             suite.folder = claim.folder
         return suite
 
-    def _comparisons(
-        self, tables: list[tuple[Member, Path | None]]
-    ) -> Generator[tuple[str, Comparison]]:
+    def _replayed(self, tables: list[tuple[Member, Path | None]]) -> Generator[tuple[str, Results]]:
         for member, results in replay(tables, self._specs, self._rules, self._shown, self._compute):
-            yield member.name, Comparison(results, self._shown)
+            yield member.name, results
 
     def _checked(self, member: Member) -> Table:
         table = member.load()
@@ -130,15 +128,3 @@ class Comparer:
         outfolder.check_free(folder)
         if self._is_taken(folder, member, table):
             raise owners.taken(folder)
-
-
-def _written(
-    comparisons: Iterator[tuple[str, Comparison]],
-    folders: dict[str, Path],
-    output: Output,
-    paint: Painter,
-) -> Iterator[tuple[str, Comparison]]:
-    """Yield each comparison once it is in its folder."""
-    for name, comparison in comparisons:
-        comparison.write_folder(folders[name], output, paint)
-        yield name, comparison

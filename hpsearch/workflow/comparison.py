@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,12 +12,18 @@ from hpsearch.options import ReportOptions
 from hpsearch.report.compose import compose
 from hpsearch.report.document import Document
 from hpsearch.report.render import files
-from hpsearch.report.render.images import images
-from hpsearch.report.render.painters import Painter
 from hpsearch.results import outfolder, owners, saved
 from hpsearch.results.results import Results
 from hpsearch.workflow.folders import Output
 from hpsearch.workflow.reportable import Reportable
+
+
+class View(NamedTuple):
+    """How results are shown."""
+
+    options: ReportOptions
+    searchers: Collection[str] = ()
+    """If any are named, only these."""
 
 
 class Comparison(Reportable):
@@ -94,9 +101,9 @@ class Comparison(Reportable):
     def write(
         self, out: str | os.PathLike[str], report: bool = True, overwrite: bool = False
     ) -> Path:
-        return self.write_folder(Path(out).expanduser(), Output(report, overwrite), images)
+        return self.write_folder(Path(out).expanduser(), Output(report, overwrite))
 
-    def write_folder(self, folder: Path, output: Output, paint: Painter) -> Path:
+    def write_folder(self, folder: Path, output: Output) -> Path:
         """Save every searcher's results, and the report on those that are shown."""
         names = ["searches", "summary", "pairs"]
         if self.metadata.model:
@@ -118,6 +125,6 @@ class Comparison(Reportable):
             saved.save(results, draft)
             files.write_frames({name: getattr(self, name) for name in names}, draft)
             if output.report:
-                files.write_document(self.document, draft, paint)
+                files.write_document(self.document, draft)
         self.folder = folder
         return folder

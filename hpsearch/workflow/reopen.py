@@ -11,13 +11,42 @@ from hpsearch.readers.members import distinct_names
 from hpsearch.results import owners, saved
 from hpsearch.results.saved_suite import load_suite
 from hpsearch.workflow.checks import check_alike, check_names
-from hpsearch.workflow.comparison import Comparison
-from hpsearch.workflow.suite import Suite
+from hpsearch.workflow.comparison import Comparison, View
+from hpsearch.workflow.folders import ACROSS_FOLDER, Output, numbered
+from hpsearch.workflow.per_table import TableWork
+from hpsearch.workflow.saved_tables import SavedTables
+from hpsearch.workflow.suite import Suite, write_suite
 
 
 def reopen(
     folders: list[Path], searchers: list[str], options: Mapping[str, Any]
 ) -> Comparison | Suite:
+    opened = _opened(folders, searchers, options)
+    if isinstance(opened, Comparison):
+        return opened
+    work = TableWork(opened.view, {}, Output(report=False, overwrite=False))
+    return Suite(opened, work.digests(opened.results(), len(opened.folders)))
+
+
+def report_on(
+    folders: list[Path],
+    searchers: list[str],
+    options: Mapping[str, Any],
+    out: Path | None,
+    overwrite: bool,
+) -> Comparison | Suite:
+    """Do as `reopen` and then `write`, but analyse each table only once."""
+    opened = _opened(folders, searchers, options)
+    if isinstance(opened, Comparison):
+        opened.write(out or folders[0], overwrite=overwrite)
+        return opened
+    places = [out] if out else numbered(ACROSS_FOLDER) if len(folders) > 1 else folders
+    return write_suite(opened, places, Output(True, overwrite))
+
+
+def _opened(
+    folders: list[Path], searchers: list[str], options: Mapping[str, Any]
+) -> Comparison | SavedTables:
     """Open saved results. Options that are not given stay as they were given to the replay."""
     given = ReportOptions.of(options)
     suite_names = _table_folders(folders)
@@ -40,15 +69,12 @@ def reopen(
     names = distinct_names(names, [folder.name for folder in stored])
     tables = dict(zip(names, stored, strict=True))
     check_alike({name: stored[folder] for name, folder in tables.items()})
-    comparisons = (
-        (name, Comparison(saved.load(folder), shown, searchers)) for name, folder in tables.items()
-    )
-    suite = Suite(tables, comparisons, shown, searchers)
-    # The tables are read one by one, so a write meanwhile would mix old results with new.
+    saved_tables = SavedTables(tables, View(shown, searchers))
+    # The tables are opened one by one, so a write meanwhile would mix old results with new.
     for folder in _table_folders(folders) | suite_names:
         if saved.load_metadata(folder) != stored.get(folder):
             raise owners.rewritten(folder)
-    return suite
+    return saved_tables
 
 
 def _table_folders(folders: list[Path]) -> dict[Path, str | None]:

@@ -193,10 +193,13 @@ def test_a_suite_that_arrives_while_the_tables_are_checked_is_not_replaced(monke
     assert list(opened("out")) == ["b", "c"]
 
 
-def test_a_suite_that_is_rewritten_while_it_is_read_is_not_mixed(monkeypatch):
+@pytest.mark.parametrize(
+    "step, refusal", [("load_metadata", "just rewritten"), ("load", "replaced since")]
+)
+def test_a_suite_that_is_rewritten_while_it_is_read_is_not_mixed(step, refusal, monkeypatch):
     replay("a b")
-    after_first_call(monkeypatch, saved, "load", lambda: replay("a b", seeds=3))
-    with pytest.raises(hpsearch.UserError, match="just rewritten"):
+    after_first_call(monkeypatch, saved, step, lambda: replay("a b", seeds=3))
+    with pytest.raises(hpsearch.UserError, match=refusal):
         hpsearch.read_results("out")
 
 
@@ -283,3 +286,13 @@ def test_a_rerun_killed_between_tables_leaves_the_old_suite_and_keeps_its_search
     assert "2 of 2 searches are kept in out/per-table/a" in cli(*rerun).err
     assert hpsearch.read_results("out")["b"].searches["iterations"].max() == 3
     assert not list(Path("out").glob(".draft*"))
+
+
+@pytest.mark.slow
+def test_worker_processes_write_what_one_process_does(monkeypatch):
+    replay("a b")
+    for cores in (1, 2):
+        monkeypatch.setattr("loky.cpu_count", lambda cores=cores: cores)
+        hpsearch.read_results("out").write(f"on-{cores}")
+    assert "per-table/b/figures/speedup.pdf" in contents("on-2")
+    assert contents("on-1") == contents("on-2")

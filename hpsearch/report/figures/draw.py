@@ -14,7 +14,7 @@ from hpsearch.analysis.curves import BASELINE, FRONT
 
 _DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)))
 _MARKERS = "os^vDPX*"
-_MOST_BANDS = 8
+_MOST_BANDS = 3
 
 
 def text(label: str, width: int = 45) -> str:
@@ -52,15 +52,20 @@ def log_scale(axes: Axes, which: str) -> None:
 
 
 def lines(axes: Axes, frame: pd.DataFrame, labels: Mapping[str, str], x: str, y: str) -> None:
-    """Draw each line of `frame`, with its band where the lines are few."""
+    """Draw each line of `frame`, with its interval as a band, or among many as whiskers."""
     groups = frame.groupby("line", sort=False)
+    intervals = frame.loc[frame["low"] < frame["high"], "line"].nunique()
     handles = {}
     for name, points in groups:
         style = _line_style(str(name), labels, len(points))
         (handles[name],) = axes.plot(points["x"], points["y"], **style)
-        if len(groups) <= _MOST_BANDS:
+        if intervals <= _MOST_BANDS:
             band = points["x"], points["low"], points["high"]
             axes.fill_between(*band, color=style["color"], alpha=0.15, linewidth=0)
+        elif "markevery" in style:
+            first, step = style["markevery"]
+            whiskers = points[["x", "low", "high"]].to_numpy()[first::step].T
+            axes.vlines(*whiskers, color=style["color"], linewidth=0.7)
     axes.set(xlabel=text(x), ylabel=text(y, 32))
     if (frame["x"] % 1 == 0).all():
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)

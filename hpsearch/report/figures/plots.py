@@ -70,7 +70,7 @@ def _speedup_by_budget(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
 
 
 @_figure("rank-by-time", "The pick's rank in the table up to the horizon: geometric means over "
-         "seeds, with 95% bands. Lower is better.")  # fmt: skip
+         "seeds, with 95% intervals. Lower is better.")  # fmt: skip
 def _rank(axes: Axes, frame: pd.DataFrame, terms: Terms) -> None:
     size, label = _budget_axis(terms)
     draw.lines(axes, frame.assign(x=frame["x"] / size), terms.labels, label, "rank of the pick")

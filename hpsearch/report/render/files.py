@@ -8,8 +8,7 @@ import pandas as pd
 
 from hpsearch.report.document import Document
 from hpsearch.report.render import escape
-from hpsearch.report.render.images import images
-from hpsearch.report.render.painters import Painter
+from hpsearch.report.render.images import PAGE, images
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("hpsearch.report.render"),
@@ -41,8 +40,8 @@ def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> None:
         escape.for_spreadsheet(frame).to_csv(folder / f"{name}.csv", index=False)
 
 
-def write_document(document: Document, folder: Path, paint: Painter = images) -> None:
-    drawn = paint(document.plots)
+def write_document(document: Document, folder: Path) -> None:
+    drawn = images(document.plots)
     texts = {
         "report.html": html(document, drawn),
         "report.md": _templates.get_template("report.md").render(document=document),
@@ -62,6 +61,6 @@ def write_document(document: Document, folder: Path, paint: Painter = images) ->
 
 def html(document: Document, drawn: dict[str, bytes] | None = None, page: bool = True) -> str:
     """Return a page with everything inside it, or only its body for a notebook."""
-    drawn = drawn or images(document.plots, ["svg"])
+    drawn = drawn or images(document.plots, [PAGE])
     encoded = {p.name: base64.b64encode(drawn[f"{p.name}.svg"]).decode() for p in document.plots}
     return _templates.get_template("report.html").render(document=document, svg=encoded, page=page)

@@ -1,32 +1,34 @@
-"""Figures as files, one column of a paper wide."""
+"""Figures as files: one column of a paper wide, and as wide as the report's page."""
 
 import io
+import itertools
 import math
 import warnings
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 lazy import matplotlib.style
 lazy from matplotlib.figure import Figure
+lazy from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from hpsearch.report.document import Plot
 from hpsearch.workers.garbage import collecting_seldom
 
-_WIDTH_INCHES = 3.4
-_LEGEND_CHARACTERS = 46
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 _COLOURS = ["#777777", "#E69F00", "#56B4E9", "#009E73", "#CC79A7", "#0072B2", "#D55E00"]
 _STYLE: dict[str, Any] = {
     "font.size": 8,
-    "legend.fontsize": 7,
-    "xtick.labelsize": 7,
-    "ytick.labelsize": 7,
+    "legend.fontsize": "small",
+    "xtick.labelsize": "small",
+    "ytick.labelsize": "small",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "axes.grid": True,
     "axes.formatter.useoffset": False,
     "axes.prop_cycle": f"cycler(color={_COLOURS})",
+    # With a place of its own, a title that is not there takes no time to lay out.
+    "axes.titley": 1,
     "grid.color": "0.92",
     "grid.linewidth": 0.5,
     "lines.linewidth": 1.1,
@@ -36,41 +38,54 @@ _STYLE: dict[str, Any] = {
     "savefig.dpi": 250,
 }
 # Without a date, the same results give the same files.
-_METADATA: dict[str, dict[str, Any]] = {
-    "png": {},
-    "svg": {"Date": None},
-    "pdf": {"CreationDate": None},
+_SAVING: dict[str, dict[str, Any]] = {
+    "png": {"pil_kwargs": {"compress_level": 2}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
 }
 
 
+class Medium(NamedTuple):
+    formats: list[str]
+    inches_wide: float
+    legend_characters: int
+    """How many fit in one row of the legend."""
+    style: dict[str, Any]
+
+
+PAGE = Medium(["svg"], 6.8, 110, {})
+# STIX goes with a paper's Times, and takes a fraction of DejaVu's time to embed in a PDF.
+COLUMN = Medium(
+    ["pdf", "png"], 3.4, 66, {"font.family": ["STIXGeneral", "DejaVu Sans"], "font.size": 9}
+)
+_HANDLE_CHARACTERS = 9
+
+
 @collecting_seldom()
-def images(plots: Iterable[Plot], formats: Iterable[str] = _METADATA) -> dict[str, bytes]:
-    """Draw each plot in each format, and return the files' contents by their names."""
+def images(plots: Sequence[Plot], media: Iterable[Medium] = (PAGE, COLUMN)) -> dict[str, bytes]:
+    """Draw each plot for each medium, and return the files' contents by their names."""
     files = {}
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        for plot in plots:
-            figure = _figure(plot)
-            for suffix in formats:
-                buffer = io.BytesIO()
-                figure.savefig(buffer, format=suffix, metadata=_METADATA[suffix])
-                files[f"{plot.name}.{suffix}"] = buffer.getvalue()
-                # One layout serves every format, and finding it is most of the work.
-                figure.set_layout_engine("none")
+    for medium in media:
+        with matplotlib.style.context(["default", _STYLE, medium.style]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            for plot in plots:
+                figure = _figure(plot, medium)
+                for suffix in medium.formats:
+                    buffer = io.BytesIO()
+                    figure.savefig(buffer, format=suffix, **_SAVING[suffix])
+                    files[f"{plot.name}.{suffix}"] = buffer.getvalue()
     return files
 
 
-def _figure(plot: Plot) -> Figure:
+def _figure(plot: Plot, medium: Medium) -> Figure:
     """Draw the plot, with its legend below the axes, where it hides nothing."""
-    figure = Figure(figsize=(_WIDTH_INCHES, plot.inches_high), layout="constrained")
+    figure = Figure(figsize=(medium.inches_wide, plot.inches_high))
     axes = figure.subplots()
     plot.draw(axes)
     if legend := axes.get_legend():
         labels = [text.get_text() for text in legend.get_texts()]
         legend.remove()
-        half = math.ceil(len(labels) / 2)
-        widths = [max(map(len, part), default=0) for part in (labels[:half], labels[half:])]
-        columns = 2 if sum(widths) <= _LEGEND_CHARACTERS else 1
+        columns = _legend_columns(labels, medium.legend_characters)
         lines = sum(label.count("\n") + 1 for label in labels)
         figure.set_figheight(plot.inches_high + 0.15 * math.ceil(lines / columns))
         spacing: dict[str, Any] = {"handlelength": 2.8, "columnspacing": 1, "labelspacing": 0.35}
@@ -78,4 +93,12 @@ def _figure(plot: Plot) -> Figure:
         figure.legend(
             handles, labels, loc="outside lower center", ncols=columns, frameon=False, **spacing
         )
+    # A figure that holds its layout engine is drawn twice for each file.
+    ConstrainedLayoutEngine().execute(figure)
     return figure
+
+
+def _legend_columns(labels: list[str], characters: int) -> int:
+    """Return the most columns that fit, whichever labels come to stand in them."""
+    widths = sorted((len(label) + _HANDLE_CHARACTERS for label in labels), reverse=True)
+    return max(sum(width <= characters for width in itertools.accumulate(widths)), 1)

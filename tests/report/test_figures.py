@@ -1,0 +1,34 @@
+"""Figures fit their place, and stay readable with many searchers."""
+
+import re
+from pathlib import Path
+
+import pytest
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+from PIL import Image
+from samples import MIXED, grid_frame, replay, shuffling
+
+
+def compared(count):
+    searchers = [shuffling() for _ in range(count)]
+    for number, searcher in enumerate(searchers):
+        searcher.__name__ = f"shuffle_{number}"
+    return replay(grid_frame(MIXED), searchers, seeds=5)
+
+
+@pytest.mark.parametrize("count, bands, whiskers", [(2, True, False), (6, False, True)])
+def test_many_intervals_are_whiskers_and_not_bands(count, bands, whiskers):
+    axes = compared(count).plot("rank-by-time", Figure().subplots())
+    for kind, expected in ((PolyCollection, bands), (LineCollection, whiskers)):
+        drawn = sum(isinstance(collection, kind) for collection in axes.collections)
+        assert drawn >= count if expected else not drawn
+
+
+def test_the_page_has_figures_twice_as_wide_as_a_papers_column():
+    compared(2).write("out")
+    figures = Path("out/figures")
+    (points,) = re.findall(r'<svg .*?width="([\d.]+)pt"', (figures / "speedup.svg").read_text())
+    with Image.open(figures / "speedup.png") as image:
+        inches = image.width / image.info["dpi"][0]
+    assert (float(points) / 72, inches) == pytest.approx((6.8, 3.4), 0.01)
