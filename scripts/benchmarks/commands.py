@@ -12,22 +12,21 @@ import numpy as np
 import pandas as pd
 
 import hpsearch
+from hpsearch.readers import catalogue
 
 BASELINES = "--searchers=grid,grid-shuffled,random"
 SPIN = (
     "def fit(params, seed):\n    sum(range(params['work']))\n    return {'val_loss': params['x']}\n"
 )
-SIX = """
-from hpsearch.searchers.baselines import Random
-def Draws(space, seed, stream=0):
-    return Random(space, [seed, stream])
-"""
+ECHO = """import sys; print('{"val_loss": %s}' % sys.argv[1])"""
 
 
-def timed(*arguments, quiet=False):
+def timed(*arguments, quiet=False, checkout=None):
     started = time.perf_counter()
     command = [sys.executable, "-m", "hpsearch", *arguments]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    variables = os.environ | ({"PYTHONPATH": str(checkout)} if checkout else {})
+    output = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(command, env=variables, **output)
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
     if status:
@@ -39,10 +38,10 @@ def timed(*arguments, quiet=False):
     return seconds
 
 
-def write_table(*shape):
+def write_table(*shape, outcomes=()):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(np.indices(shape).reshape(len(shape), -1).T / 2).add_prefix("p")
-    for column in ("val_accuracy", "test_accuracy", "train_seconds"):
+    for column in ("val_accuracy", "test_accuracy", "train_seconds", *outcomes):
         frame[column] = rng.random(len(frame)).round(6)
     path = f"{len(frame)}.csv"
     frame.to_csv(path, index=False)
@@ -57,19 +56,38 @@ def write_study(runs, work):
     return path
 
 
+def write_suite(count):
+    parts = pd.read_csv(write_table(10, 10, 10))
+    path = f"{count}-sets.csv"
+    pd.concat(parts.assign(dataset=n) for n in range(count)).to_csv(path, index=False)
+    return path
+
+
+def usual(*checkouts):
+    """Time the commonest commands, in turns with any other checkouts of hpsearch."""
+    suite = ["replay", write_suite(30), "--per=dataset", "--searchers=random", "--budget=50"]
+    commands = [
+        ["compare", "imdb-lstm-small", BASELINES],
+        ["replay", "imdb-lstm-small", "--searchers=random", "--seeds=10000"],
+        suite,
+        ["report"],
+        ["compare"],
+        ["compare", "--budget=96", "--encoding=categorical"],
+    ]
+    for number, command in enumerate(commands):
+        for turn, checkout in enumerate([None, *checkouts]):
+            # `report` opens what the command before it wrote.
+            out = f"{number - 1}-{turn}" if command == ["report"] else f"--out={number}-{turn}"
+            timed(*command, out, checkout=checkout)
+
+
 def sizes():
-    tables = ["imdb-lstm-small", write_table(5, 5, 6, 10), write_table(*[10] * 5)]
     timed("--help")
-    for table in tables:
-        timed("check", table)
-        timed("compare", table, BASELINES)
-    timed("replay", "imdb-lstm-small", "--searchers=random", "--seeds=10000", "--out=many")
-    Path("six.py").write_text(SIX)
-    six = ",".join(f"six.py:Draws:stream={stream}" for stream in range(6))
-    timed("replay", tables[1], f"--searchers={six}", "--seeds=1000", "--out=six", quiet=True)
-    timed("report", "six")
+    for shape in ((5, 5, 6, 10), [10] * 5):
+        timed("compare", write_table(*shape), BASELINES)
+    for shape in ([10] * 5, [10] * 6):
+        timed("check", write_table(*shape))
     timed("train", write_study(10_000, 0), "--device=cpu")
-    timed("check", write_table(*[10] * 6))
 
 
 def write_draws(count):
@@ -93,28 +111,51 @@ def summing(data):
     return lambda params, seed: {"val_loss": float(data[0]) + params["x"]}
 
 
-def wide():
-    """Time each feature at one size and at ten times that."""
-    quick = ["--searchers=random", "--budget=50"]
-    for count in (300, 3000):
-        timed("compare", write_draws(count), "--sampled", *quick)
-    for count in (3, 30):
-        parts = pd.read_csv(write_table(10, 10, 10))
-        pd.concat(parts.assign(dataset=n) for n in range(count)).to_csv("sets.csv", index=False)
-        timed("replay", "sets.csv", "--per=dataset", *quick, f"--out={count}-tables")
-        timed("report", f"{count}-tables")
-    hpsearch.compare("imdb-lstm-small", "random", seeds=2).plot()
-    for shape in ((6, 10, 10, 10), (6, 10, 10, 10, 10)):
-        table = hpsearch.read_table(write_table(*shape))
-        result = called(f"compare on {table.name}", hpsearch.compare, table, "random", workers=4)
-        called("plot", result.plot, "rank-by-time")
+def write_command_study(runs):
+    Path("echo.py").write_text(ECHO)
+    path = f"{runs}-commands.toml"
+    command = f"{sys.executable} echo.py {{x}}"
+    Path(path).write_text(f'command = "{command}"\n[grid]\nx = {list(range(runs))}\n')
+    return path
+
+
+def aims():
+    """Time a limit and a trade-off at one size and at ten times that."""
+    for shape in ((5, 10, 10, 10), (5, 10, 10, 10, 10)):
+        path = write_table(*shape, outcomes=["latency_ms"])
+        timed("compare", path, BASELINES, "--limit=latency_ms<=0.2")
+        timed("compare", path, BASELINES, "--trade-off=latency_ms")
+        table = hpsearch.read_table(path)
+        for aim in ({}, {"limits": ["latency_ms<=0.2"]}, {"trade_off": "latency_ms"}):
+            called(f"verdict on {table.name} with {aim}", verdict, table, **aim)
+
+
+def verdict(table, **options):
+    return repr(hpsearch.compare(table, "random", **options))
+
+
+def training():
+    """Time a command as the task, and the check on resuming, at two sizes."""
+    for runs in (30, 300):
+        study = write_command_study(runs)
+        for _ in ("train", "resume"):
+            timed("train", study, "--device=cpu")
+        called(f"resume {study}", hpsearch.train, study, device="cpu")
     for megabytes in (100, 1000):
         fit = summing(np.ones(megabytes * 2**17))
         options = {"out": f"{megabytes}", "device": "cpu"}
         hpsearch.train(fit, {"x": [1]}, **options)
-        called(
-            f"resume with {megabytes} MB held by fit", hpsearch.train, fit, {"x": [1]}, **options
-        )
+        called(f"resume with {megabytes} MB in fit", hpsearch.train, fit, {"x": [1, 2]}, **options)
+
+
+def suites():
+    """Time sampled tables at two sizes, and the public suites, whose files are downloaded."""
+    for count in (300, 3000):
+        timed("compare", write_draws(count), "--sampled", "--searchers=random", "--budget=50")
+    for name in ("nmt-lora", "nmt", "nasbench-graph", "taskset-imdb"):
+        table = catalogue.suites()[name][0]
+        called(f"read {table}", hpsearch.read_table, table)
+        timed("compare", table, "--searchers=random")
 
 
 def jobs():
@@ -130,8 +171,11 @@ def jobs():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["sizes", "wide", "jobs"])
-    what = parser.parse_args().what
+    parts = {part.__name__: part for part in (usual, sizes, aims, training, suites, jobs)}
+    parser.add_argument("what", choices=parts)
+    parser.add_argument("checkouts", nargs="*", type=Path, help="to time `usual` beside")
+    given = parser.parse_args()
+    checkouts = [checkout.resolve() for checkout in given.checkouts]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        {"sizes": sizes, "wide": wide, "jobs": jobs}[what]()
+        parts[given.what](*checkouts)

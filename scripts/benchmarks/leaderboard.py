@@ -1,7 +1,7 @@
 """Every family of searcher on the sound suites, with the default budget.
 
 Each finished speed-up is added to docs/leaderboard.csv, and only those that it lacks are replayed.
-Delete rows, or the file, to measure them again.
+Delete rows, or the file, to measure them again. leaderboard_page.py puts them into the docs.
 """
 
 import argparse
@@ -35,6 +35,7 @@ SECOND_OUTCOMES = {
 
 PARALLEL = ["random", "thrifty", "optuna-tpe", "rustuna-tpe", "hyperopt-tpe", "nevergrad"]
 QUICK = [*PARALLEL, "flaml-cfo", "optuna-cmaes", "optuna-nsga2"]
+SLOW = ["skopt-gp-lcb", "optuna-gp", "smac", "ax"]
 PAUSING = ["asha", "halving", "hyperband", "one-epoch"]
 PRUNING = ["optuna-tpe:pruner=median", "optuna-tpe:pruner=hyperband"]
 SMALL_TABLES = ["imdb-lstm-small", "nmt/zh-en", "nmt-lora/zh-en"]
@@ -64,10 +65,10 @@ def parts():
         yield Part("4 workers", TABLES[suite], [*PARALLEL, *pausing], {"workers": 4})
     for suite, outcome in SECOND_OUTCOMES.items():
         yield Part("trade-off", TABLES[suite], [*PARALLEL, "optuna-nsga2"], {"trade_off": outcome})
-    for table in [*SMALL_TABLES, *LARGE_TABLES]:
-        yield Part("default", [table], ["skopt-gp-lcb", "optuna-gp", "smac"], {})
     for table in SMALL_TABLES:
-        yield Part("default", [table], ["ax"], {})
+        yield Part("default", [table], SLOW, {})
+    for table in LARGE_TABLES:
+        yield Part("default", [table], [name for name in SLOW if name != "ax"], {})
 
 
 def measured():
