@@ -14,7 +14,7 @@ def compared(count):
     searchers = [shuffling() for _ in range(count)]
     for number, searcher in enumerate(searchers):
         searcher.__name__ = f"shuffle_{number}"
-    return replay(grid_frame(MIXED), searchers, seeds=5)
+    return replay(grid_frame(MIXED), *searchers, seeds=5)
 
 
 @pytest.mark.parametrize("count, bands, whiskers", [(2, True, False), (6, False, True)])
