@@ -13,6 +13,7 @@ from hpsearch.readers.members import Member, Sources, is_suite, members
 from hpsearch.replay.refusals import check_replayable
 from hpsearch.replay.replay import replay
 from hpsearch.replay.totals import run_frame
+from hpsearch.report.render.painters import two_painters
 from hpsearch.report.text.table_facts import reading
 from hpsearch.results import outfolder, owners
 from hpsearch.results.results import Results
@@ -64,10 +65,11 @@ class Comparer:
         if out:
             self._check_folder(out, member, table)
         loaded = replace(member, load=lambda: table)
-        ((_, results),) = self._replayed([(loaded, out)])
-        comparison = Comparison(results, self._shown)
-        if out:
-            comparison.write_folder(out, self._output)
+        with two_painters(self._compute.jobs if out and self._output.report else 1) as paint:
+            ((_, results),) = self._replayed([(loaded, out)])
+            comparison = Comparison(results, self._shown)
+            if out:
+                comparison.write_folder(out, self._output, paint)
         return comparison
 
     def _on_suite(self, tables: list[Member], folders: list[Path]) -> Suite:

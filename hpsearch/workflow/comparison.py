@@ -12,6 +12,8 @@ from hpsearch.options import ReportOptions
 from hpsearch.report.compose import compose
 from hpsearch.report.document import Document
 from hpsearch.report.render import files
+from hpsearch.report.render.images import images
+from hpsearch.report.render.painters import Painter
 from hpsearch.results import outfolder, owners, saved
 from hpsearch.results.results import Results
 from hpsearch.workflow.folders import Output
@@ -103,7 +105,7 @@ class Comparison(Reportable):
     ) -> Path:
         return self.write_folder(Path(out).expanduser(), Output(report, overwrite))
 
-    def write_folder(self, folder: Path, output: Output) -> Path:
+    def write_folder(self, folder: Path, output: Output, paint: Painter = images) -> Path:
         """Save every searcher's results, and the report on those that are shown."""
         names = ["searches", "summary", "pairs"]
         if self.metadata.model:
@@ -125,6 +127,6 @@ class Comparison(Reportable):
             saved.save(results, draft)
             files.write_frames({name: getattr(self, name) for name in names}, draft)
             if output.report:
-                files.write_document(self.document, draft)
+                files.write_document(self.document, draft, paint)
         self.folder = folder
         return folder

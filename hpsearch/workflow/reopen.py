@@ -8,6 +8,7 @@ from typing import Any
 from hpsearch.errors import UserError, unknown
 from hpsearch.options import ReportOptions
 from hpsearch.readers.members import distinct_names
+from hpsearch.report.render.painters import two_painters
 from hpsearch.results import owners, saved
 from hpsearch.results.saved_suite import load_suite
 from hpsearch.workflow.checks import check_alike, check_names
@@ -38,7 +39,8 @@ def report_on(
     """Do as `reopen` and then `write`, but analyse each table only once."""
     opened = _opened(folders, searchers, options)
     if isinstance(opened, Comparison):
-        opened.write(out or folders[0], overwrite=overwrite)
+        with two_painters() as paint:
+            opened.write_folder(out or folders[0], Output(True, overwrite), paint)
         return opened
     places = [out] if out else numbered(ACROSS_FOLDER) if len(folders) > 1 else folders
     return write_suite(opened, places, Output(True, overwrite))

@@ -7,14 +7,16 @@ import pytest
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from PIL import Image
-from samples import MIXED, grid_frame, replay, shuffling
+from samples import MIXED, grid_frame, shuffling
+
+import hpsearch
 
 
 def compared(count):
     searchers = [shuffling() for _ in range(count)]
     for number, searcher in enumerate(searchers):
         searcher.__name__ = f"shuffle_{number}"
-    return replay(grid_frame(MIXED), *searchers, seeds=5)
+    return hpsearch.compare(grid_frame(MIXED), searchers, seeds=5, jobs=1)
 
 
 @pytest.mark.parametrize("count, bands, whiskers", [(2, True, False), (6, False, True)])
@@ -32,3 +34,14 @@ def test_the_page_has_figures_twice_as_wide_as_a_papers_column():
     with Image.open(figures / "speedup.png") as image:
         inches = image.width / image.info["dpi"][0]
     assert (float(points) / 72, inches) == pytest.approx((6.8, 3.4), 0.01)
+
+
+def test_two_processes_draw_what_one_does(cli, monkeypatch):
+    compared(2).write("alone")
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
+    cli("report", "alone", "--out=shared")
+    alone, shared = (
+        {path.name: path.read_bytes() for path in Path(folder, "figures").iterdir()}
+        for folder in ("alone", "shared")
+    )
+    assert "rank-by-time.pdf" in shared and shared == alone

@@ -9,6 +9,7 @@ import pandas as pd
 from hpsearch.report.document import Document
 from hpsearch.report.render import escape
 from hpsearch.report.render.images import PAGE, images
+from hpsearch.report.render.painters import Painter
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("hpsearch.report.render"),
@@ -40,8 +41,8 @@ def write_frames(frames: dict[str, pd.DataFrame], folder: Path) -> None:
         escape.for_spreadsheet(frame).to_csv(folder / f"{name}.csv", index=False)
 
 
-def write_document(document: Document, folder: Path) -> None:
-    drawn = images(document.plots)
+def write_document(document: Document, folder: Path, paint: Painter = images) -> None:
+    drawn = paint(document.plots)
     texts = {
         "report.html": html(document, drawn),
         "report.md": _templates.get_template("report.md").render(document=document),
