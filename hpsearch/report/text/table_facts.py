@@ -75,7 +75,8 @@ def best_sentence(
     if facts.best_test_score is not None:
         line += f" and {test} {as_text(facts.best_test_score)}"
     ties = facts.tied_for_best - 1
-    return f"{line}; {ties:,} more tie with it." if ties else f"{line}."
+    verb = "ties" if ties == 1 else "tie"
+    return f"{line}; {ties:,} more {verb} with it." if ties else f"{line}."
 
 
 def provenance(facts: Description) -> list[str]:
