@@ -59,7 +59,7 @@ Overwrite = Annotated[
 
 
 def _out(default: str) -> Any:
-    return typer.Option(help=f"By default {default}.", metavar="DIR")
+    return typer.Option(help=f"Where to write; by default {default}.", metavar="DIR")
 
 
 def _as_flag(option: Option) -> inspect.Parameter:
@@ -100,7 +100,7 @@ def train(
     out: Annotated[Path | None, _out("caches/STUDY")] = None,
     **options: Any,
 ) -> None:
-    """Stage 1: train the runs of a study that its cache lacks."""
+    """Train the runs of a study that its cache lacks."""
     training, compute = TrainOptions.of(options), ComputeOptions.of(options)
     folder = fill_cache(study, None, out and out.expanduser(), training, compute)
     print(f"The cache is complete. Next: hpsearch compare {folder}")
@@ -134,7 +134,7 @@ def _replay(
     out: Annotated[Path | None, _out("results/TABLE")] = None,
     overwrite: Overwrite = False,
     searchers: Annotated[
-        str, typer.Option(help="With their options.", metavar="A,B:OPTION=VALUE")
+        str, typer.Option(help="The searchers, with their options.", metavar="A,B:OPTION=VALUE")
     ] = ",".join(DEFAULTS),
     **options: Any,
 ) -> None:
@@ -156,19 +156,19 @@ def _replay(
         raise typer.Exit(1)
 
 
-app.command("replay", help="Stage 2: replay searchers against a table.")(_replay)
+app.command("replay", help="Replay searchers against a table, and save the results.")(_replay)
 
 
 @app.command()
 @_flags(ReportOptions)
 def report(
-    folders: Annotated[list[Path], typer.Argument(help="Several give a report across tables.")],
+    folders: Annotated[list[Path], typer.Argument(help="Saved results; several make a suite.")],
     out: Annotated[Path | None, _out("the folder itself, or results/across")] = None,
     overwrite: Overwrite = False,
-    searchers: Annotated[str | None, typer.Option(help="Only these.", metavar="A,B")] = None,
+    searchers: Annotated[str | None, typer.Option(help="Report only these.", metavar="A,B")] = None,
     **options: Any,
 ) -> None:
-    """Stage 3: tables, figures and a page from saved results."""
+    """Write tables, figures and a page from saved results."""
     result = api.read_results(*folders, searchers=searchers, **options)
     if isinstance(result, Suite) and len(folders) > 1 and not out:
         result.write_in_default_folder(overwrite)
@@ -177,7 +177,7 @@ def report(
     _show(result)
 
 
-app.command("compare", help="Replay, then report.")(_replay)
+app.command("compare", help="Replay searchers against a table, and write the report.")(_replay)
 
 
 @app.command()

@@ -87,17 +87,22 @@ class ReplayOptions(Options):
             "50|25%|10h|50runs",
         ),
     ] = None
-    repeats: Annotated[Literal["free", "charged"], Flag("What a repeat costs.")] = "free"
+    repeats: Annotated[
+        Literal["free", "charged"], Flag("What it costs to try a configuration again.")
+    ] = "free"
     epoch: ScoredEpoch = "last"
-    failures: Annotated[Literal["worst", "native"], Flag("How a failed run is told.")] = "worst"
+    failures: Annotated[
+        Literal["worst", "native"],
+        Flag("Tell searchers a failed run as the worst score, or as a failure."),
+    ] = "worst"
     encoding: Encoding = "auto"
-    workers: Annotated[int, Gt(0), Flag("Simulated machines.")] = 1
+    workers: Annotated[int, Gt(0), Flag("Simulated machines that train at once.")] = 1
     sampled: Annotated[
         bool, Flag("A sparse file's rows are random draws: estimate from a model of them.")
     ] = False
     partial: Annotated[bool, Flag("Replay an unfinished cache.")] = False
     first_seed: Annotated[
-        int, Ge(0), Le(2_000_000_000), Flag("Start here, to confirm a result on other seeds.")
+        int, Ge(0), Le(2_000_000_000), Flag("Start the seeds here, to confirm a result on others.")
     ] = 0
     limits: Limits = None
     trade_off: TradeOffName = None
@@ -106,7 +111,7 @@ class ReplayOptions(Options):
 @dataclass(frozen=True)
 class TuneOptions(Options):
     searcher: Annotated[
-        Any, Flag("With its options; in Python also a class.", "NAME:OPTION=VALUE")
+        Any, Flag("The searcher, with its options; in Python also a class.", "NAME:OPTION=VALUE")
     ] = DEFAULT_TUNER
     budget: Annotated[
         int | str | None,
@@ -129,7 +134,10 @@ class TuneOptions(Options):
 @dataclass(frozen=True)
 class ReportOptions(Options):
     tolerance: Annotated[
-        float | None, Ge(0), Lt(math.inf), Flag("Good is within this of the best, not the top 5%.")
+        float | None,
+        Ge(0),
+        Lt(math.inf),
+        Flag("Call a configuration good within this of the best; by default the top 5% are."),
     ] = None
     labels: Annotated[
         dict[str, str] | None,
@@ -156,7 +164,9 @@ class ComputeOptions(Options):
     """Where the work runs. No result depends on these, so they are not saved."""
 
     jobs: Annotated[
-        int | None, Gt(0), Flag("Real processes; by default one for each core or GPU.")
+        int | None,
+        Gt(0),
+        Flag("Real processes; by default one for each core or GPU, but one for your fit on a CPU."),
     ] = None
     scheduler: Annotated[
         Any, Flag("Run on this dask cluster: its address, or in Python a client.", "ADDRESS")
