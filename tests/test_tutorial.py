@@ -40,7 +40,7 @@ def test_the_tutorial_goes_from_a_model_to_a_paper_and_a_tuned_model():
     assert run(train) == SHOWN[train]
     assert len(Path("caches/digits-small/runs.jsonl").read_text().splitlines()) == 90
 
-    compared = run(compare)
+    compared = run(compare).lstrip()
     for output in (compared, SHOWN[compare]):
         assert output.startswith("Over the first 30 trials, thrifty is ")
     assert compared.splitlines()[-4:] == SHOWN[compare].splitlines()[-4:]
