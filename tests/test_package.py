@@ -1,6 +1,7 @@
 """What a user installs and opens."""
 
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -69,7 +70,28 @@ def test_a_bundled_table_is_whole_and_is_its_studys(name, size):
     assert table.runs("best").dropna(subset="score")["test_score"].notna().all()
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+each_notebook = pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem
+)
+
+
+def assert_shows_a_verdict_and_a_figure(notebook):
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("shuffled grid" in output.get("text", "") for output in outputs)
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+
+
+@each_notebook
+def test_a_notebook_is_saved_with_the_outputs_of_one_whole_run(path):
+    notebook = nbformat.read(path, 4)
+    counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
+    assert counts == list(range(1, len(counts) + 1)), "Run scripts/notebooks.py."
+    assert_shows_a_verdict_and_a_figure(notebook)
+    assert path.stat().st_size < 250_000
+    assert not re.search(r"(?<![\w/+])/(home|Users|root|tmp|work)/", path.read_text())
+
+
+@each_notebook
 @pytest.mark.slow
 def test_a_notebook_runs(path):
     notebook = nbformat.read(path, 4)
@@ -77,9 +99,4 @@ def test_a_notebook_runs(path):
         if "parameters" in cell.metadata.get("tags", []):
             cell.source = "SEEDS, BUDGET = 2, 11"
     nbclient.NotebookClient(notebook, timeout=300).execute()
-    pages = [
-        out.get("data", {}).get("text/html", "")
-        for cell in notebook.cells
-        for out in cell.get("outputs", [])
-    ]
-    assert any("Speed-up" in page for page in pages)
+    assert_shows_a_verdict_and_a_figure(notebook)
