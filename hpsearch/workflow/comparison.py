@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -17,6 +18,14 @@ from hpsearch.results import outfolder, owners, saved
 from hpsearch.results.results import Results
 from hpsearch.workflow.folders import Output
 from hpsearch.workflow.reportable import Reportable
+
+
+class View(NamedTuple):
+    """How results are shown."""
+
+    options: ReportOptions
+    searchers: Collection[str] = ()
+    """If any are named, only these."""
 
 
 class Comparison(Reportable):
@@ -94,9 +103,9 @@ class Comparison(Reportable):
     def write(
         self, out: str | os.PathLike[str], report: bool = True, overwrite: bool = False
     ) -> Path:
-        return self.write_folder(Path(out).expanduser(), Output(report, overwrite), images)
+        return self.write_folder(Path(out).expanduser(), Output(report, overwrite))
 
-    def write_folder(self, folder: Path, output: Output, paint: Painter) -> Path:
+    def write_folder(self, folder: Path, output: Output, paint: Painter = images) -> Path:
         """Save every searcher's results, and the report on those that are shown."""
         names = ["searches", "summary", "pairs"]
         if self.metadata.model:

@@ -1,37 +1,52 @@
-"""Drawing in worker processes. Figures are most of a report's time, and a suite has many."""
+"""Drawing half of a report's figures in a second process. They are most of a small one's time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import loky
+import pandas as pd
 
 from hpsearch.errors import UserError
 from hpsearch.report.document import Plot
+from hpsearch.report.figures import draw
 from hpsearch.report.render.images import images
 from hpsearch.workers.executor import Job, Shared, open_executor, thread_limits
 
-type Painter = Callable[[Iterable[Plot]], dict[str, bytes]]
+type Painter = Callable[[Sequence[Plot]], dict[str, bytes]]
 
 
 @contextmanager
-def painters(jobs: int | None = None) -> Iterator[Painter]:
-    """Yield a function like `images`, which draws in processes that start when first needed."""
-    count = jobs or loky.cpu_count()
+def two_painters(jobs: int | None = None) -> Iterator[Painter]:
+    """Yield a function like `images`. Its process gets ready while the caller does other work."""
+    if (jobs or loky.cpu_count()) == 1:
+        yield images
+        return
     with open_executor(None) as executor:
-        executor.use_processes(count)
+        (slot,) = executor.slots.live()
         nothing = Shared.of(None)
 
-        def paint(plots: Iterable[Plot]) -> dict[str, bytes]:
-            files: dict[str, bytes] = {}
-            work = (Job(_one, nothing, plot, retries=2) for plot in plots)
-            for plot, _, reply in executor.run(work, lambda slot: thread_limits(1)):
+        def start(plots: Sequence[Plot]) -> None:
+            executor.start(slot, Job(_draw, nothing, plots, retries=2), _one_thread)
+
+        def paint(plots: Sequence[Plot]) -> dict[str, bytes]:
+            start(plots[::2])
+            files = images(plots[1::2])
+            for _, _, reply in executor.run([], _one_thread):
                 if reply.error:
-                    raise UserError(f"The figure {plot.name} was not drawn. {reply.error}")
+                    raise UserError(f"The figures were not drawn. {reply.error}")
                 files |= reply.value
             return files
 
-        yield paint if count > 1 else images
+        # It loads all that real figures need, and these wait behind it in the same process.
+        no_points = partial(draw.speedups, frame=pd.DataFrame({"line": []}), labels={}, x="")
+        start([Plot("warm-up", "", no_points)])
+        yield paint
 
 
-def _one(nothing: None, plot: Plot) -> dict[str, bytes]:
-    return images([plot])
+def _draw(nothing: None, plots: Sequence[Plot]) -> dict[str, bytes]:
+    return images(plots)
+
+
+def _one_thread(slot: str) -> dict[str, str]:
+    return thread_limits(1)
