@@ -33,7 +33,9 @@ def run_and_save(path: Path) -> None:
     metadata = notebook.metadata.copy()
     # An empty folder, so that no cache from an earlier run is used or left behind.
     with TemporaryDirectory() as folder:
-        nbclient.execute(notebook, cwd=folder, timeout=None, record_timing=False)
+        # By default, an output that arrives late on a busy machine is dropped in silence.
+        patience = {"timeout": None, "iopub_timeout": 600, "raise_on_iopub_timeout": True}
+        nbclient.execute(notebook, cwd=folder, record_timing=False, **patience)
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if is_result(output)]

@@ -1,5 +1,6 @@
 """What a user installs and opens."""
 
+import ast
 import os
 import re
 import subprocess
@@ -84,8 +85,11 @@ def assert_shows_a_verdict_and_a_figure(notebook):
 @each_notebook
 def test_a_notebook_is_saved_with_the_outputs_of_one_whole_run(path):
     notebook = nbformat.read(path, 4)
-    counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
-    assert counts == list(range(1, len(counts) + 1)), "Run scripts/notebooks.py."
+    code_cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for count, cell in enumerate(code_cells, 1):
+        assert cell.execution_count == count, "Run scripts/notebooks.py."
+        if isinstance(ast.parse(cell.source).body[-1], ast.Expr):
+            assert cell.outputs, cell.source
     assert_shows_a_verdict_and_a_figure(notebook)
     assert path.stat().st_size < 250_000
     assert not re.search(r"(?<![\w/+])/(home|Users|root|tmp|work)/", path.read_text())
