@@ -1,16 +1,18 @@
 """Gaussian processes that stand in for the training at points that a sampled table lacks."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+import loky
 import numpy as np
 lazy from scipy import linalg
 lazy from sklearn.exceptions import ConvergenceWarning
 lazy from sklearn.gaussian_process import GaussianProcessRegressor
 lazy from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
-from hpsearch.space import Floats
+from hpsearch.space import Floats, Indices
 
 # Choosing a kernel takes dozens of factorisations, and using it one.
 _MOST_ROWS_FOR_KERNEL = 300
@@ -19,12 +21,21 @@ _WAVES = 400
 _POINTS_AT_ONCE = 2000
 
 
-def choose_kernel(x: Floats, y: Floats) -> Any:
-    """Fit the length scales and the noise by marginal likelihood. The rows must be shuffled."""
-    signal = ConstantKernel(1, (0.01, 20)) * Matern(np.ones(x.shape[1]), (0.1, 30), _SMOOTHNESS)
-    process = GaussianProcessRegressor(signal + WhiteKernel(0.1, (1e-3, 2)))
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return process.fit(x[:_MOST_ROWS_FOR_KERNEL], y[:_MOST_ROWS_FOR_KERNEL]).kernel_
+def choose_kernels(x: Floats, y: Floats, parts: list[Indices]) -> list[Any]:
+    """Fit length scales and noise to each part of the rows, which must be shuffled."""
+
+    def most_likely(rows: Indices) -> Any:
+        shape = Matern(np.ones(x.shape[1]), (0.1, 30), _SMOOTHNESS)
+        kernel = ConstantKernel(1, (0.01, 20)) * shape + WhiteKernel(0.1, (1e-3, 2))
+        rows = rows[:_MOST_ROWS_FOR_KERNEL]
+        return GaussianProcessRegressor(kernel).fit(x[rows], y[rows]).kernel_
+
+    # This is most of an estimate's time, and NumPy and LAPACK let other threads run.
+    with (
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ThreadPoolExecutor(loky.cpu_count()) as threads,
+    ):
+        return list(threads.map(most_likely, parts))
 
 
 def _weights(kernel: Any, x: Floats, y: Floats) -> Floats:

@@ -11,7 +11,7 @@ from hpsearch.options import Epoch
 from hpsearch.space import Floats, Indices
 from hpsearch.surrogate.cliffs import Cliff, below_cliff
 from hpsearch.surrogate.features import Features
-from hpsearch.surrogate.gaussian import choose_kernel, expected
+from hpsearch.surrogate.gaussian import choose_kernels, expected
 from hpsearch.surrogate.quantiles import Quantiles
 from hpsearch.surrogate.refits import ModelKind, Refit
 from hpsearch.table.table import Table
@@ -81,15 +81,16 @@ def _fit_scores(
     below = below_cliff(merits)
     has_cliff = below.any() and (~below).sum() >= _FEWEST_ROWS_ABOVE_A_CLIFF
     sound_x, sound_y = x[~below], Quantiles(merits[~below]).of_rows
+    if has_cliff:
+        parts = [_known_to(number, len(sound_y)) for number in range(1, REFITS)]
+        kernels = [kernels[0], *choose_kernels(sound_x, sound_y, parts)]
     refits = []
     for number, (kind, kernel) in enumerate(zip(_KINDS, kernels, strict=True)):
         # What looks like a cliff may be a steep slope, which the first refit stands for.
         if number == 0 or not has_cliff:
             refits.append(Refit.fit(kind, kernel, x, y, rng))
             continue
-        known = _known_to(number, len(sound_y))
-        sound_kernel = choose_kernel(sound_x[known], sound_y[known])
-        refit = Refit.fit(kind, sound_kernel, sound_x, sound_y, rng)
+        refit = Refit.fit(kind, kernel, sound_x, sound_y, rng)
         refits.append(replace(refit, cliff=Cliff.fit(x, y, below, rng)))
     return refits
 
@@ -101,12 +102,11 @@ def _known_to(refit: int, rows: int) -> Indices:
 
 def _cross_validate(x: Floats, y: Floats) -> tuple[list[Any], float]:
     """Return each refit's kernel, chosen without a fifth of the rows, and the R² on those rows."""
-    kernels = []
+    parts = [_known_to(refit, len(y)) for refit in range(REFITS)]
+    kernels = choose_kernels(x, y, parts)
     predicted = np.empty(len(y))
-    for refit in range(REFITS):
-        known = _known_to(refit, len(y))
-        kernels.append(choose_kernel(x[known], y[known]))
-        predicted[refit::REFITS] = expected(kernels[-1], x[known], y[known], x[refit::REFITS])
+    for refit, (kernel, known) in enumerate(zip(kernels, parts, strict=True)):
+        predicted[refit::REFITS] = expected(kernel, x[known], y[known], x[refit::REFITS])
     r2 = 1 - np.mean((y - predicted) ** 2) / y.var() if y.any() else 0
     return kernels, r2
 
@@ -119,5 +119,6 @@ def _fit_seconds(
         raise UserError(f"Every run of {table.name} took no time. Add --time none to count runs.")
     logs = np.log(seconds.clip(min=seconds[seconds > 0].min()))
     y = (logs - logs.mean()) / (logs.std() or 1)
-    refit = Refit.fit("process", choose_kernel(x, y), x, y, rng)
+    (kernel,) = choose_kernels(x, y, [np.arange(len(y))])
+    refit = Refit.fit("process", kernel, x, y, rng)
     return _LogSeconds(refit, logs.mean(), logs.std())
