@@ -1,5 +1,7 @@
 """The manual holds together."""
 
+import importlib
+import itertools
 import re
 
 import pytest
@@ -24,3 +26,14 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 def test_the_readme_lists_every_page():
     assert set(PAGES[1:]) <= {target for target, _ in links(PAGES[0])}
+
+
+def test_the_leaderboard_is_whole_and_its_page_shows_it(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts/benchmarks")
+    leaderboard, page = map(importlib.import_module, ("leaderboard", "leaderboard_page"))
+    seeds = leaderboard.measured().set_index(["board", "table", "searcher"])["seeds"]
+    for part in leaderboard.parts():
+        for table, searcher in itertools.product(part.tables, part.searchers):
+            assert seeds[part.board, table, searcher] >= 10
+    text = page.PAGE.read_text()
+    assert all(table in text for table in page.tables().values()), "Run leaderboard_page.py."

@@ -46,7 +46,7 @@ class TableWork:
         digests, shared = {}, Shared.of(self)
         with open_executor(None) as executor:
             executor.use_processes(jobs)
-            work = (Job(TableWork._digest, shared, table) for table in tables)
+            work = (Job(TableWork._digest, shared, table, retries=2) for table in tables)
             for (name, _), _, reply in executor.run(work, lambda slot: thread_limits(1)):
                 if reply.error:
                     raise UserError(f"The report on {name} was not made. {reply.error}")

@@ -38,8 +38,8 @@ QUICK = [*PARALLEL, "flaml-cfo", "optuna-cmaes", "optuna-nsga2"]
 SLOW = ["skopt-gp-lcb", "optuna-gp", "smac", "ax"]
 PAUSING = ["asha", "halving", "hyperband", "one-epoch"]
 PRUNING = ["optuna-tpe:pruner=median", "optuna-tpe:pruner=hyperband"]
-SMALL_TABLES = ["imdb-lstm-small", "nmt/zh-en", "nmt-lora/zh-en"]
-LARGE_TABLES = ["fcnet/naval_propulsion", "nasbench201/cifar10", "nasbench-graph/cora"]
+SMALL_TABLES = ["imdb-lstm-small", "nmt/zh-en"]
+LARGE_TABLES = ["nasbench201/cifar10"]
 
 
 class Part(NamedTuple):
