@@ -17,7 +17,7 @@ from hpsearch.searchers.registry import REGISTRY
 
 ROWS = Path(__file__).parents[2] / "docs" / "leaderboard.csv"
 COLUMNS = ["speedup", "log_error", "seeds", "first_seed", "estimated", "unspent"]
-SEEDS, SEEDS_WITHOUT_A_LIBRARY = 10, 100
+SEEDS, SEEDS_OF_A_BASELINE = 10, 100
 
 # The tables that thrifty was tuned on judge no searcher.
 TABLES = {name: [t for t in tables if t not in TUNING] for name, tables in suites().items()}
@@ -84,8 +84,8 @@ def lacking(part):
     by_seeds = {}
     for name in part.searchers:
         if name not in done:
-            is_ours = REGISTRY[name.partition(":")[0]].baseline
-            by_seeds.setdefault(SEEDS_WITHOUT_A_LIBRARY if is_ours else SEEDS, []).append(name)
+            is_baseline = REGISTRY[name.partition(":")[0]].baseline
+            by_seeds.setdefault(SEEDS_OF_A_BASELINE if is_baseline else SEEDS, []).append(name)
     return by_seeds
 
 
