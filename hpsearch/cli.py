@@ -171,7 +171,7 @@ def report(
     """Write tables, figures and a page from saved results."""
     folders = [folder.expanduser() for folder in folders]
     names = assignments.split_outside_brackets(searchers or "", ",")
-    _show(report_on(folders, list(names), options, out and out.expanduser(), overwrite))
+    _show(report_on(folders, names, options, out and out.expanduser(), overwrite))
 
 
 app.command("compare", help="Replay searchers against a table, and write the report.")(_replay)

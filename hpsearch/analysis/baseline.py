@@ -93,7 +93,8 @@ class ExpectedGrid:
         by_cap = [self.log_ranks(merits, cap) for cap, merits in enumerate(self._merits.T)]
         self._levels = np.column_stack(by_cap)
         """Each run's log rank under each cap."""
-        self._first_levels = np.log([max(len(merits), 1) for merits in self._sorted_merits])
+        no_pick = np.array([-np.inf])
+        self._first_levels = np.hstack([self.log_ranks(no_pick, cap) for cap in range(len(by_cap))])
         self.start = float(self._first_levels.mean())
         """The log rank before any pick."""
         self._simulations: dict[int, _Simulation] = {}

@@ -39,7 +39,7 @@ class TableWork:
     def digests(
         self, tables: Iterable[tuple[str, Results]], count: int, jobs: int | None = None
     ) -> dict[str, Digest]:
-        """Work through `count` tables, each of which is drawn only when a process is free."""
+        """Work through `count` tables, each of which is taken only when a process is free."""
         jobs = min(jobs or loky.cpu_count(), count)
         if jobs == 1 or (count < _TABLES_WORTH_WORKERS and not self.output.report):
             return {table[0]: self._digest(table) for table in tables}
