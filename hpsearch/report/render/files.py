@@ -8,7 +8,7 @@ import pandas as pd
 
 from hpsearch.report.document import Document
 from hpsearch.report.render import escape
-from hpsearch.report.render.images import PAGE, images
+from hpsearch.report.render.images import images
 from hpsearch.report.render.painters import Painter
 
 _templates = jinja2.Environment(
@@ -62,6 +62,6 @@ def write_document(document: Document, folder: Path, paint: Painter = images) ->
 
 def html(document: Document, drawn: dict[str, bytes] | None = None, page: bool = True) -> str:
     """Return a page with everything inside it, or only its body for a notebook."""
-    drawn = drawn or images(document.plots, [PAGE])
+    drawn = drawn or images(document.plots, for_paper=False)
     encoded = {p.name: base64.b64encode(drawn[f"{p.name}.svg"]).decode() for p in document.plots}
     return _templates.get_template("report.html").render(document=document, svg=encoded, page=page)

@@ -4,8 +4,8 @@ import io
 import itertools
 import math
 import warnings
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 lazy import matplotlib.style
 lazy from matplotlib.figure import Figure
@@ -17,7 +17,9 @@ from hpsearch.workers.garbage import collecting_seldom
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 _COLOURS = ["#777777", "#E69F00", "#56B4E9", "#009E73", "#CC79A7", "#0072B2", "#D55E00"]
 _STYLE: dict[str, Any] = {
-    "font.size": 8,
+    # STIX goes with a paper's Times, and takes a fraction of DejaVu's time to embed in a PDF.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "font.size": 9,
     "legend.fontsize": "small",
     "xtick.labelsize": "small",
     "ytick.labelsize": "small",
@@ -43,49 +45,52 @@ _SAVING: dict[str, dict[str, Any]] = {
     "svg": {"metadata": {"Date": None}},
     "pdf": {"metadata": {"CreationDate": None}},
 }
-
-
-class Medium(NamedTuple):
-    formats: list[str]
-    inches_wide: float
-    legend_characters: int
-    """How many fit in one row of the legend."""
-    style: dict[str, Any]
-
-
-PAGE = Medium(["svg"], 6.8, 110, {})
-# STIX goes with a paper's Times, and takes a fraction of DejaVu's time to embed in a PDF.
-COLUMN = Medium(
-    ["pdf", "png"], 3.4, 66, {"font.family": ["STIXGeneral", "DejaVu Sans"], "font.size": 9}
-)
-_HANDLE_CHARACTERS = 9
+_COLUMN_INCHES, _PAGE_INCHES = 3.4, 6.8
+_LEGEND_CHARACTERS, _HANDLE_CHARACTERS = 66, 9
+# The page has other ticks than the column, and its last label may reach this much further.
+_OVERHANG_INCHES = 0.25
 
 
 @collecting_seldom()
-def images(plots: Sequence[Plot], media: Iterable[Medium] = (PAGE, COLUMN)) -> dict[str, bytes]:
-    """Draw each plot for each medium, and return the files' contents by their names."""
+def images(plots: Sequence[Plot], for_paper: bool = True) -> dict[str, bytes]:
+    """Return the contents of each plot's files by their names: SVG, and PDF and PNG `for_paper`."""
     files = {}
-    for medium in media:
-        with matplotlib.style.context(["default", _STYLE, medium.style]), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-            for plot in plots:
-                figure = _figure(plot, medium)
-                for suffix in medium.formats:
-                    buffer = io.BytesIO()
-                    figure.savefig(buffer, format=suffix, **_SAVING[suffix])
-                    files[f"{plot.name}.{suffix}"] = buffer.getvalue()
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        for plot in plots:
+            figure = _figure(plot)
+            for suffix in ("pdf", "png") if for_paper else ():
+                files[f"{plot.name}.{suffix}"] = _saved(figure, suffix)
+            _widen(figure)
+            files[f"{plot.name}.svg"] = _saved(figure, "svg")
     return files
 
 
-def _figure(plot: Plot, medium: Medium) -> Figure:
+def _saved(figure: Figure, suffix: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=suffix, **_SAVING[suffix])
+    return buffer.getvalue()
+
+
+def _widen(figure: Figure) -> None:
+    """Stretch the axes from a column to the page. The margins stay, which saves a second layout."""
+    (axes,) = figure.axes
+    box = axes.get_position()
+    left = box.x0 * _COLUMN_INCHES
+    width = box.width * _COLUMN_INCHES + _PAGE_INCHES - _COLUMN_INCHES - _OVERHANG_INCHES
+    figure.set_figwidth(_PAGE_INCHES)
+    axes.set_position((left / _PAGE_INCHES, box.y0, width / _PAGE_INCHES, box.height))
+
+
+def _figure(plot: Plot) -> Figure:
     """Draw the plot, with its legend below the axes, where it hides nothing."""
-    figure = Figure(figsize=(medium.inches_wide, plot.inches_high))
+    figure = Figure(figsize=(_COLUMN_INCHES, plot.inches_high))
     axes = figure.subplots()
     plot.draw(axes)
     if legend := axes.get_legend():
         labels = [text.get_text() for text in legend.get_texts()]
         legend.remove()
-        columns = _legend_columns(labels, medium.legend_characters)
+        columns = _legend_columns(labels)
         lines = sum(label.count("\n") + 1 for label in labels)
         figure.set_figheight(plot.inches_high + 0.15 * math.ceil(lines / columns))
         spacing: dict[str, Any] = {"handlelength": 2.8, "columnspacing": 1, "labelspacing": 0.35}
@@ -98,7 +103,7 @@ def _figure(plot: Plot, medium: Medium) -> Figure:
     return figure
 
 
-def _legend_columns(labels: list[str], characters: int) -> int:
+def _legend_columns(labels: list[str]) -> int:
     """Return the most columns that fit, whichever labels come to stand in them."""
     widths = sorted((len(label) + _HANDLE_CHARACTERS for label in labels), reverse=True)
-    return max(sum(width <= characters for width in itertools.accumulate(widths)), 1)
+    return max(sum(width <= _LEGEND_CHARACTERS for width in itertools.accumulate(widths)), 1)
