@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,13 @@ class _Simulation:
         changes = (powers_of(after) - powers_of(after - steps.to_numpy()))[order]
         means = np.vstack([np.zeros(5), changes.cumsum(axis=0)]) / self.shuffles
         return times.to_numpy()[order], means
+
+
+@lru_cache(maxsize=1)
+def _permutations(count: int, size: int) -> Any:
+    """Return a row for each permutation. Most simulations of a table ask for the same ones."""
+    orders = np.tile(np.arange(size, dtype=np.int32), (count, 1))
+    return np.random.default_rng(0).permuted(orders, axis=1)
 
 
 class ExpectedGrid:
@@ -159,9 +166,7 @@ class ExpectedGrid:
         """Simulate for as long as `length` average runs take, or to the end if that is all runs."""
         size = self._size
         # Each permutation starts several shuffles, so all configurations come equally often.
-        permutations = math.ceil(min(self._draws, _MOST_SHUFFLES * length) / size)
-        orders = np.tile(np.arange(size, dtype=np.int32), (permutations, 1))
-        orders = np.random.default_rng(0).permuted(orders, axis=1)
+        orders = _permutations(math.ceil(min(self._draws, _MOST_SHUFFLES * length) / size), size)
         drawn = orders[:, : size - size % length].reshape(-1, length)
 
         even_times = (np.arange(length) // self._workers + 1) * self._mean_cost

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+lazy from scipy import special
 
 from hpsearch.analysis.statistics import LEVEL, Z
 from hpsearch.space import Floats

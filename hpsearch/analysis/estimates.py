@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+lazy from scipy import special
 
 from hpsearch.analysis import statistics
 from hpsearch.analysis.landscape import configurations

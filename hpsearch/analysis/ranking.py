@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
+lazy from scipy import special
 
 from hpsearch.analysis import differences, statistics
 from hpsearch.analysis.contest import Contest, Contestant, Withheld, finite_logs

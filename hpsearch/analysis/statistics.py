@@ -2,18 +2,19 @@
 
 import math
 from functools import lru_cache
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
+lazy from scipy import special
 
 from hpsearch.space import Floats
 
 type Flags = NDArray[np.bool_]
 
 LEVEL = 0.05
-Z = float(special.ndtri(1 - LEVEL / 2))
+Z = NormalDist().inv_cdf(1 - LEVEL / 2)
 """How many standard deviations a normal interval reaches to either side."""
 WAYS_TO_DRAW = {"with_replacement": True, "without_replacement": False}
 _FEWEST_SEEDS_TO_RESAMPLE = 5

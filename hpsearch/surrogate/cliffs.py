@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
+lazy from scipy import special
 lazy from sklearn.ensemble import ExtraTreesRegressor
 
 from hpsearch.space import Floats

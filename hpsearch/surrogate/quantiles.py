@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import special
+lazy from scipy import special
 
 from hpsearch.space import Floats
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import special
+lazy from scipy import special
 
 from hpsearch.space import Floats, Indices
 from hpsearch.surrogate.cliffs import Cliff

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from functools import lru_cache
 
 import pandas as pd
 from pylatexenc.latexencode import (
@@ -29,6 +30,7 @@ _encoder = UnicodeToLatexEncoder(
 )
 
 
+@lru_cache(maxsize=4096)
 def latex(text: str) -> str:
     text = re.sub(r"(?<![\w-])-(?=\d)", "\N{MINUS SIGN}", " ".join(text.split()))
     settable = "".join(c if _SETTABLE.match(c) else f"[U+{ord(c):04X}]" for c in text)
@@ -89,6 +91,8 @@ def for_spreadsheet(frame: pd.DataFrame) -> pd.DataFrame:
     safe = frame.copy()
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         text = frame[name].astype("string")
-        formula = text.str.match(r"\s*[-=+@]|[\t\r]") & pd.to_numeric(text, errors="coerce").isna()
-        safe[name] = text.mask(formula.fillna(False), "'" + text)
+        signed = text.str.match(r"\s*[-=+@]|[\t\r]", na=False)
+        if signed.any():
+            text = text.mask(signed & pd.to_numeric(text, errors="coerce").isna(), "'" + text)
+        safe[name] = text
     return safe
