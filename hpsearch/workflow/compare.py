@@ -1,7 +1,6 @@
 """`replay` and `compare`: from the tables that the user named to their results and report."""
 
 from collections.abc import Generator, Mapping
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,9 +30,7 @@ from hpsearch.workflow.folders import (
     numbered,
     table_folders,
 )
-from hpsearch.workflow.per_table import TableWork
-from hpsearch.workflow.saved_tables import SavedTables
-from hpsearch.workflow.suite import Suite
+from hpsearch.workflow.suite import Suite, write_suite
 
 
 class Comparer:
@@ -83,21 +80,10 @@ class Comparer:
         # A mistake in the last table should not wait for the searches on the first.
         claim = claim_first(folders, map(self._named_identity, tables), output.overwrite)
         paths = table_folders(member.name for member in tables)
-        # Searches are kept in the folder at once, but results only when all the tables have them.
-        replayed = self._replayed(
-            [(member, claim.folder / paths[member.name]) for member in tables]
-        )
-        with claim.replacing() as draft, closing(replayed):
-            drafts = {name: draft / path for name, path in paths.items()}
-            work = TableWork(View(self._shown), drafts, output)
-            digests = work.digests(replayed, len(tables), self._compute.jobs)
-            saved_tables = SavedTables(drafts, work.view, scratch)
-            suite = Suite(saved_tables, digests)
-            suite.write_overview(draft, output.report)
-        saved_tables.follow(claim.folder)
-        if not scratch:
-            suite.folder = claim.folder
-        return suite
+        # Searches are kept in the folder at once, so that an interrupted suite can go on.
+        replayed = self._replayed([(one, claim.folder / paths[one.name]) for one in tables])
+        view = View(self._shown)
+        return write_suite(claim, replayed, paths, view, output, self._compute.jobs, scratch)
 
     def _replayed(self, tables: list[tuple[Member, Path | None]]) -> Generator[tuple[str, Results]]:
         for member, results in replay(tables, self._specs, self._rules, self._shown, self._compute):

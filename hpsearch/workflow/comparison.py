@@ -16,7 +16,7 @@ from hpsearch.report.render.images import images
 from hpsearch.report.render.painters import Painter
 from hpsearch.results import outfolder, owners, saved
 from hpsearch.results.results import Results
-from hpsearch.workflow.folders import Output
+from hpsearch.workflow.folders import Output, check_outside_suite
 from hpsearch.workflow.reportable import Reportable
 
 
@@ -121,6 +121,8 @@ class Comparison(Reportable):
         results = self._all_results
         identity = results.metadata.origin, results.metadata.table_arguments, results.runs
         with outfolder.replacing(folder) as draft:
+            if outfolder.suite_around(folder) and not self._is_saved_in(folder):
+                check_outside_suite(folder)
             epoch = results.rules.epoch
             if not output.overwrite and owners.holds_other_table(folder, *identity, epoch):
                 raise owners.taken(folder)
@@ -130,3 +132,8 @@ class Comparison(Reportable):
                 files.write_document(self.document, draft, paint)
         self.folder = folder
         return folder
+
+    def _is_saved_in(self, folder: Path) -> bool:
+        if not outfolder.written_files(folder):
+            return False
+        return saved.load_frame(folder, "searches").equals(self._all_results.searches)

@@ -16,7 +16,7 @@ from hpsearch.workflow.comparison import Comparison, View
 from hpsearch.workflow.folders import ACROSS_FOLDER, Output, numbered
 from hpsearch.workflow.per_table import TableWork
 from hpsearch.workflow.saved_tables import SavedTables
-from hpsearch.workflow.suite import Suite, write_suite
+from hpsearch.workflow.suite import Suite, rewrite_suite
 
 
 def reopen(
@@ -43,7 +43,7 @@ def report_on(
             opened.write_folder(out or folders[0], Output(True, overwrite), paint)
         return opened
     places = [out] if out else numbered(ACROSS_FOLDER) if len(folders) > 1 else folders
-    return write_suite(opened, places, Output(True, overwrite))
+    return rewrite_suite(opened, places, Output(True, overwrite))
 
 
 def _opened(

@@ -1,6 +1,6 @@
 """The tables of a suite, whose results stay on disk until one is needed."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -32,7 +32,7 @@ class SavedTables:
             )
         return results
 
-    def results(self) -> Iterator[tuple[str, Results]]:
+    def results(self) -> Generator[tuple[str, Results]]:
         return ((name, self.load(name)) for name in self.folders)
 
     def identities(self) -> Iterator[tuple[str, Identity]]:

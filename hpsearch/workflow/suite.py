@@ -1,7 +1,11 @@
 """What the API hands back for several tables. Each table's results stay on disk."""
 
 import os
+from collections.abc import Collection, Generator
+from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
@@ -10,8 +14,10 @@ from hpsearch.errors import unknown
 from hpsearch.report.compose_suite import compose_suite
 from hpsearch.report.document import Document
 from hpsearch.report.render import files
+from hpsearch.results.owners import Claim
+from hpsearch.results.results import Results
 from hpsearch.results.saved_suite import SuiteRecord, save_suite
-from hpsearch.workflow.comparison import Comparison
+from hpsearch.workflow.comparison import Comparison, View
 from hpsearch.workflow.folders import Output, claim_first, table_folders
 from hpsearch.workflow.per_table import Digest, TableWork
 from hpsearch.workflow.reportable import Reportable
@@ -55,10 +61,10 @@ class Suite(Reportable):
     def write(
         self, out: str | os.PathLike[str], report: bool = True, overwrite: bool = False
     ) -> Path:
-        written = write_suite(self._tables, [Path(out).expanduser()], Output(report, overwrite))
-        assert written.folder
-        self.folder = written.folder
-        return written.folder
+        folder = Path(out).expanduser()
+        rewrite_suite(self._tables, [folder], Output(report, overwrite))
+        self.folder = folder
+        return folder
 
     def write_overview(self, draft: Path, report: bool) -> None:
         """Write all but the tables' own folders into a folder's draft."""
@@ -69,14 +75,30 @@ class Suite(Reportable):
             files.write_document(self.document, draft)
 
 
-def write_suite(tables: SavedTables, folders: list[Path], output: Output) -> Suite:
-    """Write the tables and the report across them to the first of `folders` that is free."""
-    claim = claim_first(folders, tables.identities(), output.overwrite)
-    with claim.replacing() as draft:
-        drafts = {name: draft / path for name, path in table_folders(tables.folders).items()}
-        work = TableWork(tables.view, drafts, output)
-        suite = Suite(tables, work.digests(tables.results(), len(drafts)))
+def write_suite(
+    claim: Claim,
+    results: Generator[tuple[str, Results]],
+    names: Collection[str],
+    view: View,
+    output: Output,
+    jobs: int | None = None,
+    scratch: TemporaryDirectory[Any] | None = None,
+) -> Suite:
+    """Write the tables and the report across them. None is replaced until all have results."""
+    with claim.replacing() as draft, closing(results):
+        drafts = {name: draft / path for name, path in table_folders(names).items()}
+        digests = TableWork(view, drafts, output).digests(results, len(drafts), jobs)
+        tables = SavedTables(drafts, view, scratch)
+        suite = Suite(tables, digests)
         suite.write_overview(draft, output.report)
     tables.follow(claim.folder)
-    suite.folder = claim.folder
+    suite.folder = None if scratch else claim.folder
+    return suite
+
+
+def rewrite_suite(tables: SavedTables, folders: list[Path], output: Output) -> Suite:
+    """Write saved tables as a suite, to the first of `folders` that is free."""
+    claim = claim_first(folders, tables.identities(), output.overwrite)
+    suite = write_suite(claim, tables.results(), tables.folders, tables.view, output)
+    tables.follow(claim.folder)
     return suite

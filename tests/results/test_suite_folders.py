@@ -112,6 +112,16 @@ def test_one_table_of_a_suite_is_written_again_but_not_replayed_alone():
     assert opened("out") == {"a": 2, "b": 2}
 
 
+@pytest.mark.parametrize("place", ["a", "b", "new"])
+def test_other_results_are_not_written_into_a_suite(place):
+    replay("a b")
+    other = replay(Path("a.csv"), out="alone", budget=3)
+    before = contents("out")
+    with pytest.raises(hpsearch.UserError, match="part of the suite"):
+        other.write(f"out/per-table/{place}", report=False, overwrite=True)
+    assert contents("out") == before
+
+
 @pytest.mark.parametrize("name", ["across.csv", "per-table/b/summary.csv"])
 def test_an_edited_file_stops_a_suite_before_any_search(name):
     replay("a b")
