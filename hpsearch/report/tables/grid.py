@@ -8,7 +8,7 @@ from hpsearch.analysis.estimates import Advice
 from hpsearch.analysis.landscape import Landscape
 from hpsearch.analysis.tuning import Tuning
 from hpsearch.report.document import Caption, PrintedColumn, Tabular
-from hpsearch.report.text.terms import Terms
+from hpsearch.report.text.terms import Terms, unit_of_time
 from hpsearch.report.text.wording import (
     MISSING,
     amount_text,
@@ -35,7 +35,10 @@ def _numbers(heading: str, values: pd.Series[float], digits: int = 0) -> list[Pr
 
 
 def _times(rows: pd.DataFrame, terms: Terms) -> list[PrintedColumn]:
-    return _numbers(f"Training ({terms.unit})", rows["train_seconds"] / terms.unit_size, 3)
+    # One run may be far shorter than the searches, which set the report's unit.
+    times = rows["train_seconds"]
+    size, unit = (1, terms.unit) if terms.unit == "trainings" else unit_of_time(times.median())
+    return _numbers(f"Training ({unit})", times / size, 3)
 
 
 def _measured(rows: pd.DataFrame, terms: Terms) -> list[PrintedColumn]:

@@ -34,7 +34,7 @@ class Terms:
     @staticmethod
     def of(metadata: Metadata, options: ReportOptions, usual_time: float) -> Terms:
         table = metadata.table
-        size, unit = (1, "trainings") if table.time is None else _unit_of_time(usual_time)
+        size, unit = (1, "trainings") if table.time is None else unit_of_time(usual_time)
         labels = searcher_labels(metadata.searchers, options)
         if metadata.exact:
             kinds = {name: "exact" if name in metadata.exact else "estimated" for name in labels}
@@ -111,11 +111,11 @@ def _limit_in_words(limit: Limit) -> str:
     return f"{limit.name} at {'most' if limit.upper else 'least'} {limit.bound:,.12g}"
 
 
-def _unit_of_time(horizon: float) -> tuple[float, str]:
+def unit_of_time(seconds: float) -> tuple[float, str]:
     for size, unit in _UNITS:
-        if horizon >= 3 * size:
+        if seconds >= 3 * size:
             return size, unit
-    return (0.001, "ms") if 0 < horizon < 1 else (1, "s")
+    return (0.001, "ms") if 0 < seconds < 1 else (1, "s")
 
 
 def _in_words(metric: str) -> str:
