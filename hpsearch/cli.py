@@ -24,7 +24,7 @@ from hpsearch.options import (
     TuneOptions,
 )
 from hpsearch.searchers.registry import DEFAULTS
-from hpsearch.workers.garbage import collecting_seldom
+from hpsearch.workers.garbage import collecting_seldom, skip_collecting_at_exit
 from hpsearch.workers.progress import say
 lazy from hpsearch.readers.catalogue import listing, suites
 lazy from hpsearch.report.render.terminal import print_document
@@ -142,6 +142,8 @@ def _replay(
     sources = tables if len(tables) > 1 else tables[0]
     output = Output(report=context.info_name == "compare", overwrite=overwrite)
     comparer = Comparer(searchers, output, options)
+    if not comparer.runs_users_code:
+        skip_collecting_at_exit()
     columns = assignments.names(per or [])
     if out:
         result = comparer.compare(sources, columns, out)
@@ -169,6 +171,7 @@ def report(
     **options: Any,
 ) -> None:
     """Write tables, figures and a page from saved results."""
+    skip_collecting_at_exit()
     folders = [folder.expanduser() for folder in folders]
     names = assignments.split_outside_brackets(searchers or "", ",")
     _show(report_on(folders, names, options, out and out.expanduser(), overwrite))

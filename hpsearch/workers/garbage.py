@@ -1,5 +1,6 @@
 """Less time in Python's cycle collector."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,3 +17,11 @@ def collecting_seldom() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*before)
+
+
+def skip_collecting_at_exit() -> None:
+    """Leave the libraries' objects to the system. Freeing them is a tenth of a small comparison.
+
+    Not for a process that runs a user's code: a file left open there may need it to be flushed.
+    """
+    atexit.register(gc.freeze)

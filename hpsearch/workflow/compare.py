@@ -41,6 +41,10 @@ class Comparer:
         self._rules, self._shown = ReplayOptions.of(options), ReportOptions.of(options)
         self._compute, self._reading = ComputeOptions.of(options), ReadOptions.of(options)
 
+    @property
+    def runs_users_code(self) -> bool:
+        return not all(spec.kind for spec in self._specs)
+
     def compare(self, sources: Sources, per: list[str], out: Path | None) -> Comparison | Suite:
         """Replay the searchers, and save the results if there is an `out`."""
         tables = members(sources, self._reading, per)

@@ -1,13 +1,14 @@
 """Figures fit their place, and stay readable with many searchers."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from PIL import Image
-from samples import MIXED, grid_frame, shuffling
+from samples import HPSEARCH, MIXED, grid_frame, shuffling
 
 import hpsearch
 
@@ -45,3 +46,10 @@ def test_two_processes_draw_what_one_does(cli, monkeypatch):
         for folder in ("alone", "shared")
     )
     assert "rank-by-time.pdf" in shared and shared == alone
+
+
+def test_the_process_that_draws_prints_nothing():
+    grid_frame(MIXED).to_csv("table.csv", index=False)
+    command = [*HPSEARCH, "compare", "table.csv", "--searchers=random", "--seeds=3", "--jobs=2"]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Report:" in ran.stdout and "Warning" not in ran.stderr

@@ -1,6 +1,7 @@
 """Naming searchers, their options, and bringing your own."""
 
 import random
+import subprocess
 import sys
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 import optuna
 import pandas as pd
 import pytest
-from samples import CATEGORICAL, grid_frame, replay, scripted
+from samples import CATEGORICAL, HPSEARCH, grid_frame, replay, scripted
 
 import hpsearch
 from hpsearch import UserError
@@ -177,3 +178,10 @@ def test_a_searchers_annotations_may_be_imported_only_for_type_checking():
     assert replay(FRAME, "mine.py:Backwards:skip=1", budget=1).trials["configuration"][0] == 10
     with pytest.raises(UserError, match="must be a whole number"):
         replay(FRAME, "mine.py:Backwards:skip=0.5")
+
+
+def test_a_file_that_a_searcher_leaves_open_is_flushed_when_the_command_ends():
+    Path("mine.py").write_text(f'{SOURCE}\nlog = open("log.txt", "a")\nlog.write("loaded")\n')
+    arguments = ["replay", "table.csv", "--searchers=mine.py:Backwards", "--seeds=2", "--jobs=1"]
+    subprocess.run([*HPSEARCH, *arguments], check=True)
+    assert "loaded" in Path("log.txt").read_text()

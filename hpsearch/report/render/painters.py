@@ -1,4 +1,4 @@
-"""Drawing half of a report's figures in a second process. They are most of a small one's time."""
+"""Drawing most of a report's figures in a second process. They are half of a small one's time."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ from hpsearch.report.document import Plot
 from hpsearch.report.figures import draw
 from hpsearch.report.render.images import images
 from hpsearch.workers.executor import Job, Shared, open_executor, thread_limits
+from hpsearch.workers.garbage import skip_collecting_at_exit
 
 type Painter = Callable[[Sequence[Plot]], dict[str, bytes]]
 
@@ -30,8 +31,10 @@ def two_painters(jobs: int | None = None) -> Iterator[Painter]:
             executor.start(slot, Job(_draw, nothing, plots, retries=2), _one_thread)
 
         def paint(plots: Sequence[Plot]) -> dict[str, bytes]:
-            start(plots[::2])
-            files = images(plots[1::2])
+            # This process takes fewer, since it has yet to load matplotlib.
+            here = len(plots) // 3
+            start(plots[here:])
+            files = images(plots[:here])
             for _, _, reply in executor.run([], _one_thread):
                 if reply.error:
                     raise UserError(f"The figures were not drawn. {reply.error}")
@@ -39,12 +42,13 @@ def two_painters(jobs: int | None = None) -> Iterator[Painter]:
             return files
 
         # It loads all that real figures need, and these wait behind it in the same process.
-        no_points = partial(draw.speedups, frame=pd.DataFrame({"line": []}), labels={}, x="")
-        start([Plot("warm-up", "", no_points)])
+        point = pd.DataFrame([{"line": "a", "y": 2, "low": 1, "high": 3}])
+        start([Plot("warm-up", "", partial(draw.speedups, frame=point, labels={}, x=""))])
         yield paint
 
 
 def _draw(nothing: None, plots: Sequence[Plot]) -> dict[str, bytes]:
+    skip_collecting_at_exit()
     return images(plots)
 
 
