@@ -4,6 +4,7 @@ import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
@@ -19,6 +20,7 @@ def collecting_seldom() -> Iterator[None]:
         gc.set_threshold(*before)
 
 
+@cache
 def skip_collecting_at_exit() -> None:
     """Leave the libraries' objects to the system. Freeing them is a tenth of a small comparison.
 

@@ -13,6 +13,7 @@ from hpsearch.errors import UserError
 from hpsearch.results.metadata import Metadata
 from hpsearch.results.results import Results
 from hpsearch.workers.executor import Job, Shared, open_executor, thread_limits
+from hpsearch.workers.garbage import skip_collecting_at_exit
 from hpsearch.workflow.comparison import Comparison, View
 from hpsearch.workflow.folders import Output
 
@@ -46,12 +47,16 @@ class TableWork:
         digests, shared = {}, Shared.of(self)
         with open_executor(None) as executor:
             executor.use_processes(jobs)
-            work = (Job(TableWork._digest, shared, table, retries=2) for table in tables)
+            work = (Job(TableWork._digest_in_worker, shared, table, retries=2) for table in tables)
             for (name, _), _, reply in executor.run(work, lambda slot: thread_limits(1)):
                 if reply.error:
                     raise UserError(f"The report on {name} was not made. {reply.error}")
                 digests[name] = reply.value
         return digests
+
+    def _digest_in_worker(self, table: tuple[str, Results]) -> Digest:
+        skip_collecting_at_exit()
+        return self._digest(table)
 
     def _digest(self, table: tuple[str, Results]) -> Digest:
         name, results = table
