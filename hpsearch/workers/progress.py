@@ -10,7 +10,7 @@ from typing import Protocol
 lazy from rich.console import Console
 lazy from rich.progress import BarColumn, Progress
 
-_SECONDS_BETWEEN_LOG_LINES = 10
+_SECONDS_BETWEEN_BARS, _SECONDS_BETWEEN_LOG_LINES = 0.1, 10
 
 
 def say(message: str) -> None:
@@ -27,14 +27,17 @@ def progress(label: str, total: int) -> Iterator[Advance]:
     """Show progress as a bar in a terminal or notebook, and as an occasional line in a log."""
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter
-    started = last_line = time.monotonic()
+    started = last_shown = time.monotonic()
+    pause = _SECONDS_BETWEEN_BARS if live else _SECONDS_BETWEEN_LOG_LINES
     done = 0
     columns = BarColumn(), "{task.description}"
-    with Progress(*columns, console=console, transient=True, disable=not live) as bar:
+    # Drawn by a timer, a long wait's bars would flood a notebook, which then loses outputs.
+    bar = Progress(*columns, console=console, transient=True, auto_refresh=False, disable=not live)
+    with bar:
         task = bar.add_task(f"{label}: 0/{total}", total=total)
 
         def advance(amount: int, needless: bool = False) -> None:
-            nonlocal done, total, last_line
+            nonlocal done, total, last_shown
             if needless:
                 total -= amount
             else:
@@ -44,9 +47,12 @@ def progress(label: str, total: int) -> Iterator[Advance]:
             if done:
                 left = timedelta(seconds=round((now - started) / done * (total - done)))
                 line += f", about {left} left"
-            bar.update(task, completed=done, total=total, description=line)
-            if not live and now - last_line >= _SECONDS_BETWEEN_LOG_LINES:
+            if now - last_shown < pause:
+                return
+            last_shown = now
+            if live:
+                bar.update(task, completed=done, total=total, description=line, refresh=True)
+            else:
                 say(line)
-                last_line = now
 
         yield advance
