@@ -15,8 +15,9 @@ from hpsearch.live.trainings import Trainings
 from hpsearch.live.tuned import Tuned
 from hpsearch.live.watching import watching
 from hpsearch.options import ReplayOptions, TuneOptions
-from hpsearch.replay.batch import isolated, trial_frame
+from hpsearch.replay.batch import isolated
 from hpsearch.replay.search import Search, Trial
+from hpsearch.replay.trial_arrays import arrays_of, trial_frame
 from hpsearch.results.costs import Budget
 from hpsearch.searchers.pausing import cannot_pause
 from hpsearch.searchers.protocol import Abilities, Searcher
@@ -101,7 +102,7 @@ class Tuner:
 
     def _result(self, trials: list[Trial], rules: ReplayOptions) -> Tuned:
         seed = self._options.seed
-        met = trial_frame({seed: trials}).assign(searcher=self._spec.name)
+        met = trial_frame(arrays_of(seed, trials)).assign(searcher=self._spec.name)
         table = table_of(met, self._answers, rules)
         frame, search = with_totals(met, table, rules)
         frame["run"] = frame["configuration"] * self._seeds + seed % self._seeds

@@ -1,23 +1,23 @@
 """A batch of one searcher's seeds: the unit of work for a process."""
 
-import itertools
 import logging
 import random
 import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
-from operator import attrgetter
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
+lazy import pandas as pd
 
 from hpsearch.options import ReplayOptions
 from hpsearch.replay.objective import Objective
-from hpsearch.replay.search import Search, Trial
+from hpsearch.replay.search import Search
+from hpsearch.replay.trial_arrays import TrialArrays, arrays_of, concatenated, trial_frame
 from hpsearch.results.costs import Budget
 from hpsearch.searchers.protocol import Abilities
 from hpsearch.searchers.spec import Spec
@@ -28,21 +28,6 @@ _BASELINE_TRIALS_IN_A_BATCH = 50_000
 _BATCHES_PER_JOB = 16
 # An interrupted replay loses the batches in flight, so a library's are small.
 _MOST_SEEDS_IN_A_BATCH = 8
-
-_TRIAL_COLUMNS = {
-    "configuration": ("configuration", "int64"),
-    "run": ("run", "int64"),
-    "score": ("score", "float64"),
-    "cost_seconds": ("cost", "float64"),
-    "started_seconds": ("started", "float64"),
-    "elapsed_seconds": ("ended", "float64"),
-    "repeat": ("repeat", "bool"),
-    "state": ("state", "object"),
-    "recorded_seconds": ("recorded", "float64"),
-    "neighbour": ("neighbour", "bool"),
-    "steps": ("epochs", "int64"),
-    "trials_spent": ("spent", "float64"),
-}
 
 
 @dataclass(frozen=True)
@@ -61,21 +46,15 @@ class Raised(NamedTuple):
 
 @dataclass(frozen=True)
 class Replayed:
-    trials: pd.DataFrame
+    arrays: TrialArrays
     searches: list[dict[str, Any]]
     errors: list[Raised]
     versions: dict[str, str]
     """Of the libraries where it ran, if it has just run."""
 
-    @staticmethod
-    def joined(parts: list[Replayed]) -> Replayed:
-        """Put one searcher's parts together, with the versions of the last."""
-        return replace(
-            parts[-1],
-            trials=pd.concat((part.trials for part in parts), ignore_index=True),
-            searches=[search for part in parts for search in part.searches],
-            errors=[error for part in parts for error in part.errors],
-        )
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        return trial_frame(self.arrays)
 
 
 def seeds_per_batch(spec: Spec, seeds: int, budget: Budget, jobs: int) -> int:
@@ -87,7 +66,8 @@ def seeds_per_batch(spec: Spec, seeds: int, budget: Budget, jobs: int) -> int:
 
 def replay_batch(objective: Objective, batch: Batch) -> Replayed:
     spec = batch.spec
-    trials, searches, errors = {}, [], []
+    searches, errors = [], []
+    arrays = [arrays_of(0, [])]  # In case every search raises.
     # Load the library off the searcher's clock, and before its threads are limited.
     spec.factory  # noqa: B018
     processor = processor_name()
@@ -101,10 +81,11 @@ def replay_batch(objective: Objective, batch: Batch) -> Replayed:
             try:
                 with spec.noting_helpers():
                     search = Search(spec, seed, objective, batch.rules, batch.budget)
-                    trials[seed] = search.run()
+                    trials = search.run()
             except (Exception, SystemExit) as error:
                 errors.append(Raised(seed, type(error).__name__, traceback.format_exc()))
                 continue
+            arrays.append(arrays_of(seed, trials))
             searches.append(
                 {
                     "seed": seed,
@@ -115,19 +96,7 @@ def replay_batch(objective: Objective, batch: Batch) -> Replayed:
                     "swaps": Abilities.of(search.searcher).swaps,
                 }
             )
-    return Replayed(trial_frame(trials), searches, errors, spec.versions)
-
-
-def trial_frame(by_seed: dict[int, list[Trial]]) -> pd.DataFrame:
-    trials = list(itertools.chain.from_iterable(by_seed.values()))
-    seeds = pd.Series(list(by_seed), dtype="int64").repeat(list(map(len, by_seed.values())))
-    columns = {
-        "seed": seeds.to_numpy(),
-        "iteration": seeds.groupby(level=0).cumcount().to_numpy() + 1,
-    }
-    for column, (attribute, dtype) in _TRIAL_COLUMNS.items():
-        columns[column] = np.fromiter(map(attrgetter(attribute), trials), dtype, len(trials))
-    return pd.DataFrame(columns).astype({"state": "str"})
+    return Replayed(concatenated(arrays), searches, errors, spec.versions)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from hpsearch import aims, replay, searchers, space, surrogate
@@ -61,9 +62,9 @@ class Store:
             searches = [search for search in file.searches if search["seed"] in wanted]
             its_seeds = [search["seed"] for search in searches]
             wanted -= set(its_seeds)
-            kept.append(
-                Replayed(file.trials[file.trials["seed"].isin(its_seeds)], searches, [], {})
-            )
+            rows = np.isin(file.arrays["seed"], its_seeds)
+            arrays = {name: array[rows] for name, array in file.arrays.items()}
+            kept.append(Replayed(arrays, searches, [], {}))
         return kept
 
     def save(self, batch: Batch, replayed: Replayed) -> None:
@@ -79,7 +80,9 @@ class Store:
 def _read(path: Path) -> Replayed | None:
     try:
         trials = pd.read_parquet(path)
-        return Replayed(trials, json.loads(trials.attrs.pop("searches")), [], {})
+        searches = json.loads(trials.attrs.pop("searches"))
+        arrays = {name: trials[name].to_numpy() for name in trials.columns}
+        return Replayed(arrays, searches, [], {})
     except OSError, ValueError, KeyError:
         return None  # What a damaged file held is computed again.
 

@@ -13,7 +13,7 @@ from hpsearch.results.costs import Budget, average_run
 from hpsearch.results.picks import run_met
 from hpsearch.searchers.protocol import Effort, Outcome, Proposal, State
 from hpsearch.space import Floats, Indices, Point, Space
-from hpsearch.table.table import Table
+lazy from hpsearch.table.table import Table
 
 
 @dataclass(frozen=True, eq=False)

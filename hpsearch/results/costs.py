@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-import pandas as pd
+lazy import pandas as pd
 
 
 @dataclass(frozen=True)

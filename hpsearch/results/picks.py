@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-import pandas as pd
+lazy import pandas as pd
 
 from hpsearch.space import Indices
 
