@@ -1,7 +1,6 @@
 """skopt's kernel, `amplitude * shape + noise`, with less work at each step of a fit."""
 
 import functools
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -47,11 +46,6 @@ class _ScaledWithNoise(kernels.Sum):  # type: ignore[misc]
         if noise.n_dims:
             noise.noise_level = np.exp(theta[-1])
 
-    def clone_with_theta(self, theta: Any) -> Any:
-        clone = _ScaledWithNoise(copy(self.k1.k1) * copy(self.k1.k2), copy(self.k2))
-        clone.theta = theta
-        return clone
-
     def __call__(self, X: Any, Y: Any = None, eval_gradient: bool = False) -> Any:
         if not eval_gradient:
             return super().__call__(X, Y)
@@ -62,7 +56,7 @@ class _ScaledWithNoise(kernels.Sum):  # type: ignore[misc]
         width = X.shape[1]
         patterns, positions = _differences(np.asarray(X, float).tobytes(), width, categorical)
         if categorical:
-            by_pattern = shape(patterns, np.zeros((1, width)))
+            by_pattern = np.exp(-(shape.length_scale * patterns).sum(axis=1, keepdims=True))
             values = by_pattern.take(positions)
             slopes = -by_pattern * patterns * shape.length_scale
         else:

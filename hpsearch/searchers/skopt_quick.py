@@ -6,6 +6,8 @@ They rest on its internals, so `skopt_check` compares them with the stock classe
 from typing import Any
 
 import numpy as np
+from scipy.linalg import LinAlgError, cholesky
+from scipy.linalg.lapack import dpotrs
 from sklearn import config_context
 from skopt import Optimizer
 from skopt.space import Integer, Space
@@ -74,13 +76,42 @@ class _PredictsOnce:
         return predicted[positions]
 
 
+class _LeanLikelihood:
+    """scikit-learn's likelihood for one target, without the copies and checks at each step."""
+
+    def log_marginal_likelihood(
+        self: Any, theta: Any = None, eval_gradient: bool = False, clone_kernel: bool = True
+    ) -> Any:
+        if not eval_gradient:
+            stock = super().log_marginal_likelihood  # type: ignore[misc]
+            return stock(theta, clone_kernel=clone_kernel)
+        # No clone is needed: `fit` takes its starting points first, and sets the best at its end.
+        self.kernel_.theta = theta
+        covariance, gradients = self.kernel_(self.X_train_, eval_gradient=True)
+        count, targets = len(covariance), self.y_train_[:, None]
+        covariance.flat[:: count + 1] += self.alpha
+        try:
+            # Not dpotrf, whose lower factor rounds differently.
+            factor = cholesky(covariance, lower=True, check_finite=False)
+        except LinAlgError:
+            return -np.inf, np.zeros_like(theta)
+        weights, _ = dpotrs(factor, targets, lower=True)
+        inverse, _ = dpotrs(factor, np.eye(count), lower=True)
+        likelihood = -0.5 * np.einsum("ik,ik->", targets, weights)
+        likelihood -= np.log(factor.diagonal()).sum()
+        likelihood -= count / 2 * np.log(2 * np.pi)
+        return likelihood, 0.5 * np.einsum("ij,jik->k", weights * weights.T - inverse, gradients)
+
+
 def quickened(estimator: Any) -> Any:
     """Return an estimator like this one, but quicker."""
     parameters = estimator.get_params(deep=False)
+    mixins: list[type] = [_PredictsOnce]
     if parameters.get("noise"):
+        mixins.append(_LeanLikelihood)
         parameters["kernel"] = quick_kernel(parameters["kernel"], parameters["noise"])
     stock = type(estimator)
-    return type(stock.__name__, (_PredictsOnce, stock), {})(**parameters)
+    return type(stock.__name__, (*mixins, stock), {})(**parameters)
 
 
 class QuickOptimizer(Optimizer):  # type: ignore[misc]

@@ -111,6 +111,17 @@ def test_a_model_has_the_stock_numbers_to_the_last_bit(sizes, ordered_from, nois
     assert model_bits(IndexSpace(dimensions), quickened) == stock
 
 
+def test_a_covariance_without_a_factor_has_the_stock_likelihood():
+    def likelihood(wrap):
+        model = wrap(cook_estimator("GP", [Categorical(range(2))] * 2, optimizer=None))
+        model.fit(np.zeros((2, 2)), [0.0, 1.0])
+        model.kernel_, model.alpha = model.kernel, -100
+        return model.log_marginal_likelihood(np.zeros(4), eval_gradient=True)
+
+    assert likelihood(quickened)[0] == -np.inf
+    assert bits(likelihood(quickened)) == bits(likelihood(lambda model: model))
+
+
 @pytest.fixture
 def unchecked():
     """The check is made anew in the test, and again after it."""
@@ -140,6 +151,14 @@ def with_another_gradient(call):
     def changed(self, X, Y=None, eval_gradient=False):
         result = call(self, X, Y, eval_gradient)
         return (result[0], result[1] * (1 + 1e-9)) if eval_gradient else result
+
+    return changed
+
+
+def with_a_prior(likelihood):
+    def changed(self, theta, **options):
+        value, gradient = likelihood(self, theta, **options)
+        return value - 1e-9 * theta.sum(), gradient - 1e-9
 
     return changed
 
@@ -180,6 +199,7 @@ def in_reverse(rvs):
         (kernels.Product, "__call__", with_another_gradient),
         (GaussianProcessRegressor, "predict", depending_on_the_row),
         (GaussianProcessRegressor, "predict", with_a_memory),
+        (GaussianProcessRegressor, "log_marginal_likelihood", with_a_prior),
         (RandomForestRegressor, "predict", depending_on_the_row),
         (ExtraTreesRegressor, "predict", depending_on_the_row),
         (QuantileRegressor, "predict", depending_on_the_row),
