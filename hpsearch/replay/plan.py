@@ -113,10 +113,13 @@ class Plan:
             size = seeds_per_batch(spec, len(seeds), budget, jobs)
             for start in range(0, len(seeds), size):
                 batches.append(Batch(spec, seeds[start : start + size], budget, self._rules))
-        # Searchers take turns, so that the first batches predict the time left.
-        first = self._first_seed
-        batches.sort(key=lambda b: (b.seeds[0] - first) / len(self._missing[b.spec.name]))
-        return batches
+        return sorted(batches, key=self._turn)
+
+    def _turn(self, batch: Batch) -> float:
+        """Searchers take turns, so that the first batches predict the time left."""
+        share = (batch.seeds[0] - self._first_seed) / len(self._missing[batch.spec.name])
+        # Quick searches come last, to keep the other processes busy while the last slow one ends.
+        return share if batch.spec.entry.quick else min(share, 0.7)
 
     def add(self, batch: Batch, replayed: Replayed) -> None:
         _check_versions(replayed, batch.spec)
