@@ -2,7 +2,6 @@
 
 import math
 from functools import lru_cache
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +13,8 @@ from hpsearch.space import Floats
 type Flags = NDArray[np.bool_]
 
 LEVEL = 0.05
-Z = NormalDist().inv_cdf(1 - LEVEL / 2)
-"""How many standard deviations a normal interval reaches to either side."""
+Z = 1.959963984540054
+"""How many standard deviations a normal interval at that level reaches to either side."""
 WAYS_TO_DRAW = {"with_replacement": True, "without_replacement": False}
 _FEWEST_SEEDS_TO_RESAMPLE = 5
 _RESAMPLES = 2000
