@@ -31,7 +31,7 @@ def progress(label: str, total: int) -> Iterator[Advance]:
     pause = _SECONDS_BETWEEN_BARS if live else _SECONDS_BETWEEN_LOG_LINES
     done = 0
     columns = BarColumn(), "{task.description}"
-    # Drawn by a timer, a long wait's bars would flood a notebook, which then loses outputs.
+    # Drawn by a timer, a long wait's bars would flood a notebook with messages.
     bar = Progress(*columns, console=console, transient=True, auto_refresh=False, disable=not live)
     with bar:
         task = bar.add_task(f"{label}: 0/{total}", total=total)
