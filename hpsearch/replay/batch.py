@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,9 +51,19 @@ class Replayed:
     versions: dict[str, str]
     """Of the libraries where it ran, if it has just run."""
 
-    @cached_property
+    @property
     def trials(self) -> pd.DataFrame:
         return trial_frame(self.arrays)
+
+    @staticmethod
+    def joined(parts: list[Replayed]) -> Replayed:
+        """Put one searcher's parts together, with the versions of the last."""
+        return Replayed(
+            arrays=concatenated([part.arrays for part in parts]),
+            searches=[search for part in parts for search in part.searches],
+            errors=[error for part in parts for error in part.errors],
+            versions=parts[-1].versions,
+        )
 
 
 def seeds_per_batch(spec: Spec, seeds: int, budget: Budget, jobs: int) -> int:

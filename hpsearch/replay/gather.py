@@ -16,12 +16,11 @@ def gather(done: dict[str, list[Replayed]]) -> tuple[pd.DataFrame, pd.DataFrame,
     for name, batches in done.items():
         # Unless kept batches interleave, this spares sort_values a copy of every trial.
         batches = sorted(batches, key=lambda batch: batch.arrays["seed"][:1].tolist())
-        frame = pd.concat((batch.trials for batch in batches), ignore_index=True)
-        trials.append(frame.sort_values("seed", kind="stable").assign(searcher=name))
-        its_searches = (search for batch in batches for search in batch.searches)
-        for search in sorted(its_searches, key=itemgetter("seed")):
+        replayed = Replayed.joined(batches)
+        trials.append(replayed.trials.sort_values("seed", kind="stable").assign(searcher=name))
+        for search in sorted(replayed.searches, key=itemgetter("seed")):
             searches.append(search | {"searcher": name})
-        raised = sorted(error for batch in batches for error in batch.errors)
+        raised = sorted(replayed.errors)
         if raised:
             say(f"{name} raised an error with seed {raised[0].seed}:\n{raised[0].trace}")
         # Results keep no traceback, since one holds paths.

@@ -70,7 +70,7 @@ class Store:
     def save(self, batch: Batch, replayed: Replayed) -> None:
         folder = self._folder(batch.spec, batch.budget)
         if folder and replayed.searches:
-            trials = replayed.trials.copy(deep=False)
+            trials = replayed.trials
             # As text, since pandas copies attrs deeply for each column that it touches.
             trials.attrs["searches"] = json.dumps(replayed.searches)
             with written_whole(folder / f"{uuid.uuid4().hex}.parquet") as file:
@@ -90,5 +90,6 @@ def _read(path: Path) -> Replayed | None:
 def _repeats(kept: Replayed, replay_seed: Callable[[int], Replayed]) -> bool:
     """Tell whether the first of these searches still makes the same trials."""
     seed = kept.searches[0]["seed"]
-    then = kept.trials[kept.trials["seed"] == seed].reset_index(drop=True)
+    trials = kept.trials
+    then = trials[trials["seed"] == seed].reset_index(drop=True)
     return bool(then.equals(replay_seed(seed).trials))

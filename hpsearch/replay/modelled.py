@@ -7,7 +7,6 @@ import numpy as np
 from hpsearch.options import ReplayOptions
 from hpsearch.replay.batch import Batch, Replayed, replay_batch
 from hpsearch.replay.objective import Objective
-from hpsearch.replay.trial_arrays import concatenated
 from hpsearch.searchers.protocol import Proposal
 from hpsearch.space import Point
 from hpsearch.surrogate.models import REFITS
@@ -97,14 +96,12 @@ def replay_on_models(objective: ModelObjective, batch: Batch) -> Replayed:
     """Replay a batch. A modelled trial gets its point in the columns index_0, index_1, ..."""
     if batch.spec.entry.baseline:
         return replay_batch(objective.measured, batch)
-    arrays, searches, errors = [], [], []
+    parts = []
     for seed in batch.seeds:
         of_refit = _RefitObjective.for_search(objective, seed, batch.budget.trials)
         part = replay_batch(of_refit, replace(batch, seeds=[seed]))
         points = np.vstack([objective.space.recorded, *of_refit.added])
         proposed = points[part.arrays["configuration"]]
         indices = {f"index_{position}": column for position, column in enumerate(proposed.T)}
-        arrays.append(part.arrays | indices)
-        searches += part.searches
-        errors += part.errors
-    return Replayed(concatenated(arrays), searches, errors, batch.spec.versions)
+        parts.append(replace(part, arrays=part.arrays | indices))
+    return Replayed.joined(parts)
